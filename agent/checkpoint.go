@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"weblog-agent/internal/count"
 	"weblog-agent/internal/event"
@@ -148,4 +149,18 @@ func (d dataDir) loadCheckpoint(sink entry) (*checkpoint, error) {
 		return nil, fmt.Errorf("sink %q: %w; restore it, or give up the sink's state with weblog-agent state forget", sink.Name, err)
 	}
 	return &c, nil
+}
+
+// checkpoints is loadCheckpoint, or what stands in for it.
+type checkpoints func(sink entry) (*checkpoint, error)
+
+// checkpointsOnce reads each only once, as one with many marks is slow to read. It is for one goroutine, and does not see later writes.
+func (d dataDir) checkpointsOnce() checkpoints {
+	bySink := map[string]func() (*checkpoint, error){}
+	return func(sink entry) (*checkpoint, error) {
+		if bySink[sink.ID] == nil {
+			bySink[sink.ID] = sync.OnceValues(func() (*checkpoint, error) { return d.loadCheckpoint(sink) })
+		}
+		return bySink[sink.ID]()
+	}
 }

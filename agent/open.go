@@ -35,12 +35,12 @@ func (a *Agent) Open() (err error) {
 }
 
 func (a *Agent) recover() error {
-	config := a.now().config
+	config, load := a.now().config, a.data.checkpointsOnce()
 	m, err := a.data.loadManifest()
 	if err != nil {
 		return err
 	}
-	if err := a.data.checkOrphans(m, config, a.data.checkEmpty); err != nil {
+	if err := m.checkOrphans(config, load, a.data.checkEmpty); err != nil {
 		return err
 	}
 	// A killed agent may have left a rename that only the page cache knows of.
@@ -55,7 +55,7 @@ func (a *Agent) recover() error {
 			return err
 		}
 	}
-	p, err := a.assemble(m, config, &pipeline{})
+	p, err := a.assemble(m, config, &pipeline{}, load)
 	if err == nil {
 		a.pipeline.Store(p)
 	}
@@ -63,10 +63,10 @@ func (a *Agent) recover() error {
 }
 
 // assemble opens the components of a config, but for those that are kept from the last, and starts none.
-func (a *Agent) assemble(m *manifest, config *conf.Config, kept *pipeline) (*pipeline, error) {
+func (a *Agent) assemble(m *manifest, config *conf.Config, kept *pipeline, load checkpoints) (*pipeline, error) {
 	p := &pipeline{config: config, since: time.Now()}
 	for _, c := range config.Channels {
-		if err := a.assembleChannel(p, m, c, kept); err != nil {
+		if err := a.assembleChannel(p, m, c, kept, load); err != nil {
 			return nil, err
 		}
 	}
@@ -80,12 +80,12 @@ func (a *Agent) assemble(m *manifest, config *conf.Config, kept *pipeline) (*pip
 	return p, nil
 }
 
-func (a *Agent) assembleChannel(p *pipeline, m *manifest, c conf.Channel, kept *pipeline) (err error) {
+func (a *Agent) assembleChannel(p *pipeline, m *manifest, c conf.Channel, kept *pipeline, load checkpoints) (err error) {
 	id, ch := m.find(RoleChannel, c.Name).ID, named(kept.channels, c.Name)
 	if ch != nil {
 		defer ch.journal.NewHold(journal.Position{}, false).Release() // until the new sinks have theirs
 	}
-	sinks, live := a.data.survey(m, id, p.config), m.sourcesOn(id)
+	sinks, live := a.data.survey(m, id, p.config, load), m.sourcesOn(id)
 	options := c.Channel.Journal(a.data.fs, a.data.dirOf(entry{Role: RoleChannel, ID: id}))
 	if ch != nil {
 		ch.journal.Resize(options.Capacity)
@@ -106,7 +106,7 @@ func (a *Agent) assembleChannel(p *pipeline, m *manifest, c conf.Channel, kept *
 		}
 		d := named(kept.deliveries, s.Name)
 		if d == nil {
-			if d, err = a.newDelivery(m, s); err == nil {
+			if d, err = a.newDelivery(m, s, load); err == nil {
 				err = d.join(ch.journal, first, live, m.find(RoleSink, s.Name).Removed)
 			}
 			if err != nil {
@@ -154,7 +154,7 @@ func (a *Agent) runsOnce(config *conf.Config, s conf.Source) bool {
 	return a.options.Once || feeds && len(config.Sources) == 1
 }
 
-func (a *Agent) newDelivery(m *manifest, s conf.Sink) (*delivery, error) {
+func (a *Agent) newDelivery(m *manifest, s conf.Sink, load checkpoints) (*delivery, error) {
 	e := *m.find(RoleSink, s.Name)
 	d := &delivery{
 		Sink: s, sink: s.Sink, fs: a.data.fs, dir: a.data.dirOf(e), ballast: a.ballast, reads: m.idsOf(s.From),
@@ -165,7 +165,7 @@ func (a *Agent) newDelivery(m *manifest, s conf.Sink) (*delivery, error) {
 	if err := errors.Join(disk.MkdirAll(d.fs, d.dir, disk.PrivateDir), d.fs.SyncDir(d.dir)); err != nil {
 		return nil, err
 	}
-	saved, err := a.data.loadCheckpoint(e)
+	saved, err := load(e)
 	if saved != nil {
 		d.saved = *saved
 	}

@@ -13,11 +13,11 @@ import (
 
 // checkOrphans refuses a config that would leave state behind, and so lose or repeat events. A component may
 // leave the config if nothing suggests that it was renamed, and if empty, which may take a while, has no objection.
-func (d dataDir) checkOrphans(m *manifest, cfg *conf.Config, empty func(entry) error) error {
+func (m *manifest) checkOrphans(cfg *conf.Config, load checkpoints, empty func(entry) error) error {
 	wanted := wantedBy(cfg)
 	errs := make([]error, len(m.Entries))
 	for i, e := range m.Entries {
-		errs[i] = cmp.Or(m.checkSuccession(cfg, wanted, e), d.checkCounts(cfg, e))
+		errs[i] = cmp.Or(m.checkSuccession(cfg, wanted, e), checkCounts(cfg, e, load))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -56,12 +56,12 @@ func (m *manifest) checkSuccession(cfg *conf.Config, wanted *manifest, e entry) 
 }
 
 // checkCounts refuses a sink that would count something else than its totals are of.
-func (d dataDir) checkCounts(cfg *conf.Config, e entry) error {
+func checkCounts(cfg *conf.Config, e entry, load checkpoints) error {
 	s := named(cfg.Sinks, e.Name)
-	if e.Role != RoleSink || s.Sink == nil || !count.HasLog(d.fs, d.dirOf(e)) { // a large checkpoint is slow to read
+	if e.Role != RoleSink || s.Sink == nil {
 		return nil
 	}
-	saved, _ := d.loadCheckpoint(e) // whoever opens the sink reports damage
+	saved, _ := load(e) // whoever opens the sink reports damage
 	if saved == nil {
 		return nil
 	}

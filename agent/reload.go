@@ -143,7 +143,7 @@ func (a *Agent) reload() (Reloaded, error) {
 	if err := errors.Join(checkFeeder(old.config, config), checkPorts(old.config, config)); err != nil {
 		return Reloaded{}, err
 	}
-	if err := a.data.checkOrphans(m, config, a.letFinish); err != nil {
+	if err := m.checkOrphans(config, a.data.loadCheckpoint, a.letFinish); err != nil {
 		return Reloaded{}, err
 	}
 	if err := a.setAdmin(config.Admin); err != nil {
@@ -162,7 +162,7 @@ func (a *Agent) reload() (Reloaded, error) {
 	if r.Warnings, err = a.retire(ended, m, config); err != nil {
 		return r, fatal{err}
 	}
-	p, err := a.assemble(m, config, kept)
+	p, err := a.assemble(m, config, kept, a.data.checkpointsOnce())
 	if err != nil {
 		return r, fatal{fmt.Errorf("the reload failed half way, so the agent ends: %w", err)}
 	}

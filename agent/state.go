@@ -33,10 +33,11 @@ func (a *Agent) CheckState() error {
 	} else if err != nil {
 		return err
 	}
+	empty := a.data.checkEmpty
 	if errors.Is(disk.Probe(control.LockPath(a.data.path)), disk.ErrLocked) { // a reload lets a sink that is to go catch up
-		return a.data.checkOrphans(m, a.now().config, a.data.checkNoLetters)
+		empty = a.data.checkNoLetters
 	}
-	return a.data.checkOrphans(m, a.now().config, a.data.checkEmpty)
+	return m.checkOrphans(a.now().config, a.data.loadCheckpoint, empty)
 }
 
 // ListState works beside a running agent.

@@ -15,14 +15,14 @@ type survey struct {
 	removed           map[string]checkpoint // of the sinks that left earlier, by folder
 }
 
-func (d dataDir) survey(m *manifest, channel string, config *conf.Config) survey {
+func (d dataDir) survey(m *manifest, channel string, config *conf.Config, load checkpoints) survey {
 	s, wanted := survey{removed: map[string]checkpoint{}}, wantedBy(config)
 	var present, returning []checkpoint
 	for _, e := range slices.Concat(m.Entries, m.Forgotten) {
 		if e.Role != RoleSink || e.Channel != channel {
 			continue
 		}
-		switch c, _ := d.loadCheckpoint(e); { // a sink that needs its checkpoint reports a failure
+		switch c, _ := load(e); { // a sink that needs its checkpoint reports a failure
 		case c == nil:
 		case !e.Removed:
 			present = append(present, *c)

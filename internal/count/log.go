@@ -120,19 +120,11 @@ func (l *log) removeOthers() error {
 	l.tidy = true
 	names, err := l.fs.List(l.dir)
 	for _, name := range names {
-		if isLog(name) && name != l.name() {
+		if strings.HasPrefix(name, filePrefix) && name != l.name() {
 			err = errors.Join(err, disk.Discard(l.fs, filepath.Join(l.dir, name)))
 		}
 	}
 	return err
-}
-
-func isLog(name string) bool { return strings.HasPrefix(name, filePrefix) }
-
-// HasLog reports whether a sink's folder may hold groups.
-func HasLog(fsys disk.FS, dir string) bool {
-	names, _ := fsys.List(dir) // whoever opens the sink reports a failure
-	return slices.ContainsFunc(names, isLog)
 }
 
 // scan checks each chunk up to the log's length, and passes on its heading.
