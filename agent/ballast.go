@@ -36,6 +36,14 @@ func (b *ballast) dropFor(err error) error {
 	return err
 }
 
+// withRoom tries a write that nothing else would retry once more, if dropping the ballast may cure its failure.
+func (b *ballast) withRoom(write func() error) error {
+	if err := b.dropFor(write()); !disk.IsFull(err) {
+		return err
+	}
+	return write()
+}
+
 func (b *ballast) restore() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

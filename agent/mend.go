@@ -91,24 +91,21 @@ func (d *delivery) obey(o *order) {
 }
 
 // mend must work on a full disk, which it may be meant to free.
-func (d *delivery) mend(m Mend) (Mended, error) {
-	done, err := d.tryMend(m)
-	if disk.IsFull(d.ballast.dropFor(err)) {
-		return d.tryMend(m)
-	}
+func (d *delivery) mend(m Mend) (done Mended, err error) {
+	err = d.ballast.withRoom(func() (err error) {
+		switch m.Verb {
+		case Replay:
+			done, err = d.beginReplay()
+		case Discard:
+			done, err = d.discardLetters(m.Confirmed)
+		case Rewind:
+			done, err = d.rewind(m)
+		default:
+			err = fmt.Errorf("this agent cannot %s", m.Verb)
+		}
+		return err
+	})
 	return done, err
-}
-
-func (d *delivery) tryMend(m Mend) (Mended, error) {
-	switch m.Verb {
-	case Replay:
-		return d.beginReplay()
-	case Discard:
-		return d.discardLetters(m.Confirmed)
-	case Rewind:
-		return d.rewind(m)
-	}
-	return Mended{}, fmt.Errorf("this agent cannot %s", m.Verb)
 }
 
 // MendStopped changes a sink in a data_dir that no agent has. The next run acts on it.

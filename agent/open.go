@@ -21,11 +21,7 @@ func (a *Agent) Open() (err error) {
 		return err
 	}
 	a.lock = controlled{a.lock, a.stopAdmin}
-	if err = a.setAdmin(a.now().config.Admin); err != nil {
-		return errors.Join(err, a.lock.Close())
-	}
-	if err = a.recover(); disk.IsFull(err) {
-		a.ballast.drop()
+	if err = a.setAdmin(a.now().config.Admin); err == nil {
 		err = a.recover()
 	}
 	if err != nil {
@@ -44,14 +40,14 @@ func (a *Agent) recover() error {
 		return err
 	}
 	// A killed agent may have left a rename that only the page cache knows of.
-	if err := a.data.fs.SyncDir(a.data.path); err != nil {
+	if err := a.ballast.withRoom(func() error { return a.data.fs.SyncDir(a.data.path) }); err != nil {
 		return err
 	}
 	if m.Made == 0 {
 		a.options.Log.Info("starting with no saved positions, in " + a.data.path)
 	}
 	if m.adopt(config) {
-		if err := a.data.saveManifest(m); err != nil {
+		if err := a.saveManifest(m); err != nil {
 			return err
 		}
 	}
@@ -60,6 +56,10 @@ func (a *Agent) recover() error {
 		a.pipeline.Store(p)
 	}
 	return err
+}
+
+func (a *Agent) saveManifest(m *manifest) error {
+	return a.ballast.withRoom(func() error { return a.data.saveManifest(m) })
 }
 
 // assemble opens the components of a config, but for those that are kept from the last, and starts none.
@@ -75,7 +75,7 @@ func (a *Agent) assemble(m *manifest, config *conf.Config, kept *pipeline, load 
 		return nil, err
 	}
 	if m.settle(config) || forgotten {
-		return p, a.data.saveManifest(m)
+		return p, a.saveManifest(m)
 	}
 	return p, nil
 }
@@ -89,7 +89,10 @@ func (a *Agent) assembleChannel(p *pipeline, m *manifest, c conf.Channel, kept *
 	options := c.Channel.Journal(a.data.fs, a.data.dirOf(entry{Role: RoleChannel, ID: id}))
 	if ch != nil {
 		ch.journal.Resize(options.Capacity)
-	} else if ch, err = a.openChannel(c, id, options, sinks, live); err != nil {
+	} else if err := a.ballast.withRoom(func() (err error) {
+		ch, err = a.openChannel(c, id, options, sinks, live)
+		return err
+	}); err != nil {
 		return fmt.Errorf("channel %q: %w", c.Name, err)
 	}
 	p.channels = append(p.channels, ch)
@@ -162,7 +165,9 @@ func (a *Agent) newDelivery(m *manifest, s conf.Sink, load checkpoints) (*delive
 	}
 	d.spooler, _ = s.Sink.(component.Spooler)
 	d.transactor, _ = s.Sink.(component.Transactor)
-	if err := errors.Join(disk.MkdirAll(d.fs, d.dir, disk.PrivateDir), d.fs.SyncDir(d.dir)); err != nil {
+	if err := a.ballast.withRoom(func() error {
+		return errors.Join(disk.MkdirAll(d.fs, d.dir, disk.PrivateDir), d.fs.SyncDir(d.dir))
+	}); err != nil {
 		return nil, err
 	}
 	saved, err := load(e)
@@ -192,7 +197,7 @@ func (d *delivery) join(j *journal.Journal, first checkpoint, live map[string]bo
 		}
 	}
 	if isNew || rewound {
-		if err := d.save(c); err != nil {
+		if err := d.ballast.withRoom(func() error { return d.save(c) }); err != nil {
 			return err
 		}
 	}

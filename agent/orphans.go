@@ -17,7 +17,7 @@ func (m *manifest) checkOrphans(cfg *conf.Config, load checkpoints, empty func(e
 	wanted := wantedBy(cfg)
 	errs := make([]error, len(m.Entries))
 	for i, e := range m.Entries {
-		errs[i] = cmp.Or(m.checkSuccession(cfg, wanted, e), checkCounts(cfg, e, load))
+		errs[i] = cmp.Or(m.checkSuccession(cfg, wanted, e), checkResumable(cfg, e, load))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -55,14 +55,16 @@ func (m *manifest) checkSuccession(cfg *conf.Config, wanted *manifest, e entry) 
 	return nil
 }
 
-// checkCounts refuses a sink that would count something else than its totals are of.
-func checkCounts(cfg *conf.Config, e entry, load checkpoints) error {
+// checkResumable refuses a sink that would count something else than its totals are of, or that returns to a damaged checkpoint.
+func checkResumable(cfg *conf.Config, e entry, load checkpoints) error {
 	s := named(cfg.Sinks, e.Name)
 	if e.Role != RoleSink || s.Sink == nil {
 		return nil
 	}
-	saved, _ := load(e) // whoever opens the sink reports damage
-	if saved == nil {
+	saved, err := load(e)
+	if err != nil && e.Removed { // any other may be running, and then writes its checkpoint anew
+		return err
+	} else if saved == nil {
 		return nil
 	}
 	if err := count.Check(s.Count, saved.Groups); err != nil {

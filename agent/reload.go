@@ -13,7 +13,6 @@ import (
 
 	"weblog-agent/conf"
 	"weblog-agent/internal/component"
-	"weblog-agent/internal/disk"
 )
 
 // reloadPatience bounds each wait of a reload, unless shutdown_timeout is less.
@@ -53,8 +52,13 @@ func (r Reloaded) String() string {
 	return fmt.Sprintf("reloaded %s, version %s: %s", r.Path, r.Version, cmp.Or(strings.Join(parts, "; "), "no component has changed"))
 }
 
-// fatal is a failure after a reload has stopped components. The agent ends, as a start that met it would.
+// fatal is a failure of data_dir after components were stopped. To start the old ones again would take
+// the same disk, so the agent ends, as a start that met it would.
 type fatal struct{ error }
+
+func halfWay(err error) error {
+	return fatal{fmt.Errorf("the reload failed half way, so the agent ends: %w", err)}
+}
 
 // exclusively has the goroutine of Run do something, while no component starts or ends.
 func (a *Agent) exclusively(ctx context.Context, do func() error) error {
@@ -150,21 +154,18 @@ func (a *Agent) reload() (Reloaded, error) {
 		return Reloaded{}, fmt.Errorf("%s: %w", config.AdminBlock.At, err)
 	}
 	m.adopt(config)
-	if err = a.data.saveManifest(m); disk.IsFull(a.ballast.dropFor(err)) { // also if unchanged, which shows that the disk takes writes
-		err = a.data.saveManifest(m)
-	}
-	if err != nil {
+	if err := a.saveManifest(m); err != nil { // also if unchanged, which shows that the disk takes writes
 		return Reloaded{}, errors.Join(err, a.setAdmin(old.config.Admin))
 	}
 
 	kept, ended := a.divide(m, config)
 	r := differences(old.config, config, ended)
 	if r.Warnings, err = a.retire(ended, m, config); err != nil {
-		return r, fatal{err}
+		return r, halfWay(err)
 	}
 	p, err := a.assemble(m, config, kept, a.data.checkpointsOnce())
 	if err != nil {
-		return r, fatal{fmt.Errorf("the reload failed half way, so the agent ends: %w", err)}
+		return r, halfWay(err)
 	}
 	p.succeed(ended)
 	a.pipeline.Store(p)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -16,6 +17,8 @@ import (
 	"go.uber.org/goleak"
 
 	"weblog-agent/conf"
+	"weblog-agent/internal/disk"
+	"weblog-agent/internal/disk/disktest"
 	"weblog-agent/internal/journal"
 )
 
@@ -209,4 +212,75 @@ func TestBadConfigsLeaveTheOldInForce(t *testing.T) {
 	r.configure(tailWeb + fileSink("kept") + fileSink("out"))
 	r.finish()
 	r.wantAllOnce("/kept", "/out")
+}
+
+func TestASinkCannotReturnToADamagedCheckpoint(t *testing.T) {
+	t.Parallel()
+	both := tailWeb + fileSink("kept") + fileSink("out")
+	r := newRig(t, both)
+	a, _ := r.start()
+	r.reloadTo(a, tailWeb+fileSink("kept"), "removed sink out")
+	r.must(disk.WriteFile(r.fs, "/data/sinks/out-4/checkpoint", strings.NewReader("?")))
+	r.refuse(a, both, "checkpoint is damaged", "state forget")
+	r.reloadTo(a, tailWeb+fileSink("kept"), "no component has changed")
+}
+
+func TestADiskThatFillsDuringAReloadEndsNothing(t *testing.T) {
+	t.Parallel()
+	for _, full := range []string{"/data/manifest", "/data/channels/second", "/data/sinks/new", "/data/sinks/new-6/checkpoint"} {
+		r := newRig(t, tailWeb+fileSink("out"))
+		r.addLines(100)
+		a, stop := r.start()
+		r.awaitTaken(a)
+		r.await("the ballast", func() bool { return r.has(a.ballast.file()) })
+		dropped := false
+		r.fs.SetFault(func(op disktest.Op, name string) error {
+			dropped = dropped || op == disktest.Remove && name == a.ballast.file()
+			if !dropped && strings.HasPrefix(name, full) {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		r.configure(strings.Replace(tailWeb, "paths", "channel = \"default\"\npaths", 1) + fileSink("out", `channel = "default"`) + `
+channel "file" "default" {}
+channel "file" "second" {}
+source "netcat" "apps" {
+  listen  = "127.0.0.1:0"
+  channel = "second"
+}
+` + fileSink("new", `channel = "second"`))
+		_, err := a.Reload(t.Context())
+		r.must(err)
+		stop()
+		if r.wantAllOnce("/out"); !dropped {
+			t.Errorf("%s never met the full disk", full)
+		}
+	}
+}
+
+func (r *rig) has(path string) bool {
+	_, err := r.fs.Size(path)
+	return err == nil
+}
+
+func TestADiskThatFailsDuringAReloadEndsTheAgentAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	config := tailWeb + `channel "memory" "c" {}` + "\n"
+	r := newRig(t, config+fileSink("out"))
+	r.addLines(100)
+	a := r.load(false)
+	r.must(a.Open())
+	ended := make(chan error, 1)
+	go func() { ended <- a.Run(t.Context(), t.Context()) }()
+	r.awaitTaken(a)
+	r.failOn("/data/sinks/new", syscall.EIO)
+	r.configure(config + fileSink("out", "roll_count = 70") + fileSink("new"))
+	_, refusal := a.Reload(t.Context())
+	if err := <-ended; !errors.Is(err, syscall.EIO) || !strings.Contains(fmt.Sprint(refusal), "the agent ends") {
+		t.Fatalf("the reload gave %v, and the run %v", refusal, err)
+	}
+	r.fs.SetFault(nil)
+	r.addLines(100)
+	r.finish()
+	r.wantAllOnce("/out")
 }

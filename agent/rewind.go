@@ -91,7 +91,7 @@ func (a *Agent) planReading(ctx context.Context, m Mend, state *manifest, e *ent
 	}
 	return plan, func(context.Context) error {
 		e.Rewinds++
-		return a.data.saveManifest(state)
+		return a.saveManifest(state)
 	}, nil
 }
 
