@@ -49,7 +49,7 @@ func (p *producer) probeTopic(ctx context.Context) (string, error) {
 		return fmt.Sprintf("%s has no topic %s yet, and is set to create it", p.cluster, name), nil
 	}
 	if err = kafka.CheckRights(topics[name], rights...); err == nil {
-		_, err = p.describe(ctx, name)
+		_, err = p.describe(ctx, name, time.Now())
 	}
 	return fmt.Sprintf("can write to topic %s of %s", name, p.cluster), err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -61,6 +62,7 @@ type producer struct {
 	inFlight      *semaphore.Weighted
 	clusterID     string
 	topics        map[string]*topic
+	sweptAt       time.Time
 	limits        sync.Map // of topics, for the client's goroutines
 	first         *topic   // of the records since the last commit; nil if there are none
 	anchor        *topic   // whose partition 0 holds the checkpoint number
@@ -119,11 +121,12 @@ func (p *producer) send(ctx context.Context, l *load, b *event.Batch) error {
 	l.waiting.Store(1)
 	defer release()
 	var t *topic
+	now := time.Now()
 	for row := range l.records {
 		r := &l.records[row]
 		if t == nil || t.name != r.Topic {
 			var err error
-			if t, err = p.describe(ctx, r.Topic); err != nil {
+			if t, err = p.describe(ctx, r.Topic, now); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ const (
 	maxLimit   = 64 << 20
 	// maxTopics keeps the values of a field from creating topics without end.
 	maxTopics = 1000
+	// topicLife is how long a topic counts toward that after its last record, as time escapes give ever new names.
+	topicLife = 24 * time.Hour
 )
 
 // topic is what the sink must know to keep a bad record from failing its neighbours.
@@ -31,6 +34,7 @@ type topic struct {
 	limit      int
 	limitKnown bool
 	compacted  bool
+	usedAt     time.Time
 	refusal    string         // why it takes no record
 	readers    []kafka.Reader // the sink's sources that read a topic of this name
 }
@@ -59,7 +63,7 @@ func (p *producer) limitOf(name string) int32 {
 	return usualLimit
 }
 
-func (p *producer) describe(ctx context.Context, name string) (*topic, error) {
+func (p *producer) describe(ctx context.Context, name string, now time.Time) (*topic, error) {
 	t := p.topics[name]
 	if t == nil {
 		t = &topic{name: name}
@@ -68,8 +72,8 @@ func (p *producer) describe(ctx context.Context, name string) (*topic, error) {
 			t.refusal = err.Error()
 		case strings.HasPrefix(name, "__") && !strings.HasPrefix(p.Topic, "__"):
 			t.refusal = fmt.Sprintf("a field names the topic %s, and names that start with __ are Kafka's own", name)
-		case len(p.topics) >= maxTopics:
-			t.refusal = fmt.Sprintf("the events name over %d topics, and %s is a further one", maxTopics, name)
+		case !p.makeRoom(now):
+			t.refusal = fmt.Sprintf("the events name over %d topics within a day, and %s is a further one", maxTopics, name)
 		}
 		if t.refusal != "" {
 			return t, nil
@@ -80,12 +84,23 @@ func (p *producer) describe(ctx context.Context, name string) (*topic, error) {
 		p.topics[name] = t
 		p.limits.Store(name, int32(t.limit))
 	}
+	t.usedAt = now
 	for _, r := range t.readers {
 		if r.ClusterID() == p.clusterID && p.clusterID != "" {
 			return nil, fmt.Errorf("a source of this sink reads topic %s on the same cluster, %s", name, loopAdvice)
 		}
 	}
 	return t, nil
+}
+
+// makeRoom reports whether there is room for another topic. The client keeps what it knows of those
+// that are forgotten here, as without that the brokers could take their next records for repeats.
+func (p *producer) makeRoom(now time.Time) bool {
+	if len(p.topics) >= maxTopics && !now.Equal(p.sweptAt) { // once for a batch
+		p.sweptAt = now
+		maps.DeleteFunc(p.topics, func(_ string, t *topic) bool { return now.Sub(t.usedAt) >= topicLife })
+	}
+	return len(p.topics) < maxTopics
 }
 
 // lookUp has the brokers create a missing topic, if they are set to.
