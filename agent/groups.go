@@ -34,11 +34,18 @@ func newCounter(s conf.Sink) *count.Counter {
 	if s.Count == nil {
 		return nil
 	}
+	tellWindow(s)
 	var way component.Counting
 	if taker, ok := s.Sink.(component.CountTaker); ok {
 		way = taker.Counting()
 	}
 	return count.New(s.Count, way)
+}
+
+func tellWindow(s conf.Sink) {
+	if taker, ok := s.Sink.(component.WindowTaker); ok && s.Count != nil {
+		taker.SetWindow(s.Count.Window)
+	}
 }
 
 func (d *delivery) newWriter() component.Writer {
@@ -49,13 +56,17 @@ func (d *delivery) newWriter() component.Writer {
 }
 
 func (d *delivery) openCounter() error {
-	if d.counter == nil {
-		d.counter = newCounter(d.Sink)
-	}
-	if err := d.counter.Open(d.fs, d.dir, d.saved.Groups); err != nil {
+	if err := d.saved.Groups.Fits(d.Count); err != nil {
 		return fmt.Errorf("%w; restore those settings, or give up the sink's state with weblog-agent state forget", err)
 	}
-	if d.now.Groups, d.rowWriter = nil, nil; d.counter != nil && d.counter.GivenUp() {
+	d.now.Groups, d.rowWriter = nil, nil
+	if d.counter == nil {
+		return nil
+	}
+	if err := d.counter.Open(d.fs, d.dir, d.saved.Groups); err != nil {
+		return err
+	}
+	if d.counter.GivenUp() {
 		d.Status.Failf(partialKey, partialAdvice)
 	}
 	return nil

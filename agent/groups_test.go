@@ -182,3 +182,28 @@ func TestAChartOfOtherCountsIsNotShownAsEmpty(t *testing.T) {
 		t.Errorf("%+v, %v", charts, err)
 	}
 }
+
+func TestAnotherWindowStaysOutOfAnSQLTable(t *testing.T) {
+	t.Parallel()
+	const sink = "sink \"sql\" \"db\" {\nurl = \"sqlite:web.db\"\ntable = \"hits\"\nwindow = %q\n}"
+	const refusal = "its rows are of windows of 1h0m0s, and this sink's window is 5m0s"
+	r := newRig(t, tailWeb+fmt.Sprintf(sink, "1h"))
+	r.addLines(10)
+	r.finish()
+	r.addLines(10)
+	r.configure(tailWeb + fmt.Sprintf(sink, "5m"))
+	_, stop := r.start()
+	r.await("the refusal", func() bool { return strings.Contains(r.log.String(), refusal) })
+	stop()
+	r.configure(tailWeb + fmt.Sprintf(sink, "1h"))
+	run := r.finish().Sinks[0].Run
+	if run.Delivered != 10 {
+		t.Errorf("with the first window again: %+v", run)
+	}
+	r.configure(tailWeb + fmt.Sprintf(sink, "5m"))
+	a := r.load(false)
+	a.data.path = t.TempDir() // a probe tries the real disk
+	if findings := a.Probe(hangLimit); !strings.Contains(fmt.Sprint(findings[len(findings)-1].Err), refusal) {
+		t.Errorf("the probe finds %v", findings)
+	}
+}

@@ -163,6 +163,7 @@ func (a *Agent) newDelivery(m *manifest, s conf.Sink, load checkpoints) (*delive
 		Sink: s, sink: s.Sink, fs: a.data.fs, dir: a.data.dirOf(e), ballast: a.ballast, reads: m.idsOf(s.From),
 		dead: newDeadLetters(a.data.fs, a.data.dirOf(e)), released: make(chan struct{}, 1), shipped: make(chan struct{}, 1), orders: make(chan *order),
 	}
+	d.counter = newCounter(s)
 	d.spooler, _ = s.Sink.(component.Spooler)
 	d.transactor, _ = s.Sink.(component.Transactor)
 	if err := a.ballast.withRoom(func() error {

@@ -46,6 +46,7 @@ func (a *Agent) Probe(limit time.Duration) (findings []Finding) {
 		start("source "+s.Name, s.Source)
 	}
 	for _, s := range a.now().config.Sinks {
+		tellWindow(s)
 		start("sink "+s.Name, s.Sink)
 	}
 	for _, answer := range answers {

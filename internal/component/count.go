@@ -21,6 +21,12 @@ type Counting struct {
 	Gather time.Duration
 }
 
+// WindowTaker is a sink that adds to rows of earlier runs, and so must not mix windows of two lengths.
+type WindowTaker interface {
+	// SetWindow comes before Open or Probe, if the sink counts. Running totals have 0.
+	SetWindow(time.Duration)
+}
+
 // Sharer is a source whose input other agents may take part of.
 type Sharer interface {
 	// Shared reports a mark of its own from a time when they did.

@@ -87,31 +87,28 @@ func Check(spec *Spec, s *State) error {
 	if s == nil || !s.Kept {
 		return nil
 	}
-	return s.fits(spec)
+	return s.Fits(spec)
 }
 
-func (s *State) fits(spec *Spec) error {
+// Fits is Check that also refuses to orphan rows which the sink has yet to get. A stop or reload sends those.
+func (s *State) Fits(spec *Spec) error {
 	if s == nil || !s.Kept && s.Unsent == 0 || s.Length == 0 || spec != nil && spec.String() == s.Spec {
 		return nil
 	}
 	return fmt.Errorf("it holds counts (%s), and the config now asks for others", s.Spec)
 }
 
-// Open returns to a state, or to none. A nil counter only checks that it orphans nothing.
-func (c *Counter) Open(fsys disk.FS, dir string, saved *State) (err error) {
-	if c == nil {
-		return saved.fits(nil)
-	}
-	if err := saved.fits(c.spec); err != nil {
-		return err
-	}
-	if c.state = (State{}); saved != nil && saved.Length > 0 && saved.Totals != c.way.Totals {
-		return errors.New("it holds the counts of another kind of sink")
-	}
-	if saved != nil && saved.Spec == c.spec.String() {
+// Open returns to a state that Fits, or to none.
+func (c *Counter) Open(fsys disk.FS, dir string, saved *State) error {
+	switch {
+	case saved == nil:
+		c.state = State{}
+	case saved.Length > 0 && saved.Totals != c.way.Totals:
+		return errors.New("it holds the counts of another kind of sink; give those up with weblog-agent state forget")
+	case saved.Spec == c.spec.String():
 		c.state = *saved
 		c.state.Expired = slices.Clone(saved.Expired)
-	} else if saved != nil {
+	default:
 		c.state = State{Log: saved.Log + 1, Sent: saved.Sent}
 	}
 	c.state.Spec, c.state.Totals, c.state.Kept = c.spec.String(), c.way.Totals, c.keeps()

@@ -20,7 +20,7 @@ func (s *sink) Probe(ctx context.Context) (found string, err error) {
 			found = "can create " + s.place
 			return err
 		}
-		_, needed, err := s.table.receipts().inspect(ctx, s.conn)
+		receipts, needed, err := s.table.receipts().inspect(ctx, s.conn)
 		if err == nil {
 			err = s.conn.rehearse(ctx, cmp.Or(needed, "EXPLAIN "+s.table.lockStatement("''", "''")))
 		}
@@ -28,6 +28,9 @@ func (s *sink) Probe(ctx context.Context) (found string, err error) {
 			return fmt.Errorf("%s: %w", receiptsTable, err)
 		}
 		l, needed, err := s.table.inspect(ctx, s.conn)
+		if l != nil && receipts != nil {
+			err = s.checkGrouping(ctx)
+		}
 		switch {
 		case err != nil:
 			return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/listen"
@@ -26,6 +27,7 @@ type Config struct {
 type sink struct {
 	database
 	table  *table
+	window time.Duration // of its groups
 	status *status.Board
 
 	conn    conn    // nil after an error

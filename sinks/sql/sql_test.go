@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
@@ -180,6 +181,48 @@ func TestATableOfOtherGroupsIsRefused(t *testing.T) {
 	finer := choose(pathField, event.Field{Name: "method"}, countField)
 	finer.Groups = &event.Groups{Keys: 2, Folds: groups.Groups.Folds}
 	says(t, newRig(t, dir, finer).open(), "it has no column method")
+}
+
+func TestGroupingsAreNotMixed(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	by := func(window time.Duration, keys ...event.Field) *rig {
+		if window > 0 {
+			keys = append([]event.Field{{Name: event.WindowField, Type: event.Time}}, keys...)
+		}
+		output := choose(append(keys, countField)...)
+		output.Groups = &event.Groups{Keys: len(keys), Folds: groups.Groups.Folds}
+		r := newRig(t, dir, output)
+		r.SetWindow(window)
+		return r
+	}
+	method := event.Field{Name: "method"}
+	hourly, daily := by(time.Hour, pathField, method), by(24*time.Hour, pathField, method)
+	must(t, cmp.Or(hourly.open(), daily.open()))
+	hourly.deliver("a")
+	_, _, err := daily.prepare("a") // it began while the table was empty
+	says(t, err, "its rows are of windows of 1h0m0s, and this sink's window is 24h0m0s")
+	for r, want := range map[*rig]string{daily: "windows of 1h0m0s", by(0, pathField, method): "has no window", by(time.Hour, pathField): "another group_by"} {
+		says(t, r.open(), want)
+		_, err := r.Probe(t.Context())
+		says(t, err, want)
+	}
+	reordered := by(time.Hour, method, pathField)
+	must(t, reordered.open())
+	reordered.deliver("a")
+	hourly.want("[[a 2]]")
+	const ofTheTurn = " WHERE id LIKE 'turn at %'"
+	says(t, hourly.ask("SELECT token FROM "+receiptsTable+ofTheTurn), "[[1h0m0s 14bd7f9040a28a24]]") // databases keep this
+
+	hourly.ask("UPDATE " + receiptsTable + " SET token = ''" + ofTheTurn) // as the first release left it
+	hourly.deliver("a")
+	hourly.want("[[a 3]]")
+	says(t, daily.open(), "windows of 1h0m0s")
+
+	hourly.ask("DELETE FROM $T")
+	must(t, daily.open())
+	daily.deliver("a")
+	says(t, hourly.open(), "windows of 24h0m0s")
 }
 
 // Tables keep these, so a change would give every group a second row.

@@ -97,7 +97,7 @@ func (s *sqlite) inTurn(ctx context.Context, statements ...string) error {
 	if began.Before(s.turnEnds) {
 		return s.run(ctx, statements...)
 	}
-	turn, err := takeTurn(ctx, s.path+"-turn")
+	turn, err := lockFile(ctx, s.path+"-turn")
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s *sqlite) inTurn(ctx context.Context, statements ...string) error {
 // first one due at once, so beside a sink with a steady trickle it would get only a batch for each turn.
 const extraTurn = 200 * time.Millisecond
 
-func takeTurn(ctx context.Context, path string) (*os.File, error) {
+func lockFile(ctx context.Context, path string) (*os.File, error) {
 	turn, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o644)
 	for err == nil {
 		if err = unix.Flock(int(turn.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {

@@ -46,15 +46,9 @@ func (t *table) lockStatement(id, name string) string {
 		t.receipts().quoted(), id, name, t.onConflict("id"), fmt.Sprintf(t.offered, "table_name"))
 }
 
-// lock holds a row of receipts until the transaction ends.
-func (s *sink) lock(ctx context.Context, id string) error {
-	_, err := s.conn.query(ctx, s.table.lockStatement(s.param(1), s.param(2)), id, s.table.name)
-	return err
-}
-
-// lastReceipt waits for the end of any other transaction that has the receipt, such as that of a killed process.
+// lastReceipt holds a row of receipts until the transaction ends. It waits for any other that has it, such as that of a killed process.
 func (s *sink) lastReceipt(ctx context.Context, id string) (last receipt, err error) {
-	if err := s.lock(ctx, id); err != nil {
+	if _, err := s.conn.query(ctx, s.table.lockStatement(s.param(1), s.param(2)), id, s.table.name); err != nil {
 		return last, err
 	}
 	found, err := s.conn.query(ctx, fmt.Sprintf("SELECT rows_written, token FROM %s WHERE id = %s%s", s.table.receipts().quoted(), s.param(1), s.forUpdate), id)
@@ -136,6 +130,9 @@ func (s *sink) Open(ctx context.Context, _ string, saved []byte) error {
 		}
 	}
 	last, err := s.ask(ctx, s.state.ID)
+	if err == nil {
+		err = s.call(ctx, s.checkGrouping)
+	}
 	switch {
 	case err != nil || last == s.state.receipt:
 		return err
@@ -166,8 +163,7 @@ func (s *sink) begin(ctx context.Context) error {
 	if s.writing = true; s.table.groups == nil {
 		return nil
 	}
-	// Groups come in no order, over many batches, so writers that add to one table at once would deadlock. They take turns.
-	return s.lock(ctx, "turn at "+s.table.name)
+	return s.takeTurn(ctx)
 }
 
 // Prepare implements component.Sink. The receipt is locked before a checkpoint names it, so Committed cannot overtake the commit.
@@ -189,8 +185,12 @@ func (s *sink) sign(ctx context.Context) error {
 		return errors.New("the sink's receipt there is not the last that it wrote")
 	}
 	s.state.receipt, s.pending = receipt{last.Rows + s.written, randomName()}, true
-	_, err = s.conn.query(ctx, fmt.Sprintf("UPDATE %s SET rows_written = %s, token = %s WHERE id = %s", s.table.receipts().quoted(), s.param(1), s.param(2), s.param(3)),
-		strconv.FormatInt(s.state.Rows, 10), s.state.Token, s.state.ID)
+	return s.writeReceipt(ctx, s.state.ID, s.state.receipt)
+}
+
+func (s *sink) writeReceipt(ctx context.Context, id string, r receipt) error {
+	_, err := s.conn.query(ctx, fmt.Sprintf("UPDATE %s SET rows_written = %s, token = %s WHERE id = %s", s.table.receipts().quoted(), s.param(1), s.param(2), s.param(3)),
+		strconv.FormatInt(r.Rows, 10), r.Token, id)
 	return err
 }
 
