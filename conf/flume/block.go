@@ -43,6 +43,15 @@ func (b *block) put(name string, content any, from value) *block {
 	return b
 }
 
+// extend adds to a list, and makes no empty one.
+func (b *block) extend(name string, items []string, from value) *block {
+	if len(items) > 0 {
+		earlier, _ := b.get(name).([]string)
+		b.put(name, slices.Concat(earlier, items), from)
+	}
+	return b
+}
+
 // set puts text, unless it is empty or one of the values that need no saying.
 func (b *block) set(name string, v value, defaults ...string) *block {
 	if v.text != "" && !slices.Contains(defaults, v.text) {
@@ -167,26 +176,34 @@ func inUnits(n int64, units []unit) string {
 
 // template quotes text. In what is shown, a part that came from the environment goes on doing so.
 func (r *renderer) template(text string, from value) string {
+	if !r.public {
+		return quoted(text)
+	}
 	longestFirst := func(a, b string) int {
 		return cmp.Or(len(from.variables[b])-len(from.variables[a]), strings.Compare(a, b))
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(from.variables), longestFirst) {
-		before, after, _ := strings.Cut(text, from.variables[name])
-		switch call := "env(" + quoted(name) + ")"; {
-		case !r.public || strings.Count(text, from.variables[name]) != 1 || strings.HasSuffix(before, "$"):
-		case before+after == "":
+		part, call := from.variables[name], "env("+quoted(name)+")"
+		before, after, found := strings.Cut(text, part)
+		byChance := len(part) < shortestSecret && strings.Count(text, part) > 1
+		switch {
+		case !found || byChance || strings.HasSuffix(before, "$"):
+		case text == part:
 			return call
 		default:
-			inner := func(part string) string {
-				if part = r.template(part, from); part[0] != '"' {
-					return "${" + part + "}"
-				}
-				return part[1 : len(part)-1]
-			}
-			return `"` + inner(before) + "${" + call + "}" + inner(after) + `"`
+			return `"` + r.inTemplate(before, from) + "${" + call + "}" + r.inTemplate(after, from) + `"`
 		}
 	}
 	return quoted(text)
+}
+
+// inTemplate is template for a part of a quoted text.
+func (r *renderer) inTemplate(text string, from value) string {
+	expression := r.template(text, from)
+	if expression[0] != '"' {
+		return "${" + expression + "}"
+	}
+	return expression[1 : len(expression)-1]
 }
 
 func quoted(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }

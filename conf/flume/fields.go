@@ -12,6 +12,9 @@ import (
 // timeHeader is Flume's name for the event's time.
 const timeHeader = "timestamp"
 
+// aliasPrefix goes before the name of a header when a field has that name already.
+const aliasPrefix = "header_"
+
 // headers is those that events may have at some point. The key "*" means that senders name more.
 type headers map[string]bool
 
@@ -34,7 +37,7 @@ func union(all ...headers) headers {
 // field is the name that a header has here.
 func field(header string) string {
 	if slices.Contains([]string{event.TimeField, event.BodyField, event.ParseErrorField}, header) {
-		return "header_" + header
+		return aliasPrefix + header
 	}
 	return header
 }

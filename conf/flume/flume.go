@@ -46,7 +46,8 @@ type translator struct {
 	properties map[string]*property
 	keys       []string // of the agent, sorted
 	noted      map[Note]bool
-	stateDirs  []value // where Flume keeps its own state, best first
+	secretIn   map[string]string // by the variable that Public names
+	stateDirs  []value           // where Flume keeps its own state, best first
 }
 
 var declaration = regexp.MustCompile(`(?m)(?:^|\r)[ \t\f]*[^\s.#!=:"]+\.(?:sources|sinks|channels)[\s.=:]`)
@@ -59,7 +60,7 @@ func Is(path string, text []byte) bool {
 
 // Translate reads the file's text. It looks at local files, but changes none, runs nothing and connects to nothing.
 func Translate(path string, text []byte, flags component.FlumeFlags) *Translation {
-	t := &translator{flags: flags, path: path, noted: map[Note]bool{}}
+	t := &translator{flags: flags, path: path, noted: map[Note]bool{}, secretIn: map[string]string{}}
 	t.readProperties(text)
 	t.readSystemProperties()
 	if t.chooseAgent() {

@@ -21,7 +21,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected translations")
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"FLUME_TEST_LOGS": "/var/log/nginx", "COPY_PASSWORD": "hunter2-hunter2", "HADOOP_CONF_DIR": ""} {
+	for name, value := range map[string]string{"FLUME_TEST_LOGS": "/var/log/nginx", "COPY_PASSWORD": "hunter2-hunter2", "FLUME_TEST_TOKEN": "s3cr3t", "HADOOP_CONF_DIR": ""} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)
 		}
@@ -135,15 +135,16 @@ func TestReport(t *testing.T) {
 		"+I; I.type = x.JsonInterceptor$Builder": `:12: error: .*custom Java class.*json`,
 		"+I":                                     `error: .*no key a.sources.r.interceptors.i.type`,
 		"R.selector.type = x.Mine":               `error: .*selector "x.Mine" is a custom`,
-		"+HDFS; K.hdfs.fileType = DataStream; K.serializer = x.CSV$Builder": `:14: error: .*custom Java class.*csv`,
-		"+HDFS; K.hdfs.codeC = lzop":                                        `:13: error: .*"lzop" is not supported`,
-		"+HDFS; K.hdfs.rollSize = 64MB":                                     `:13: error: a.sinks.k.hdfs.rollSize: "64MB" is not a whole number`,
-		"+I; I.type = regex_filter; I.regex = [a&&b]":                       `:13: error: a.sources.r.interceptors.i.regex: .*&& within brackets is not supported`,
-		"R.port = ${env:FLUME_TEST_UNSET}":                                  `:11: error: .*FLUME_TEST_UNSET is not set`,
-		"R.port = ${x}; x = ${x}":                                           `error: .*refer to themselves`,
-		"R.port = ${f['x']}; a.configfilters.f.type = external":             `error: .*only env is supported`,
-		"R.ssl = true; R.keystore = /none/a.jks":                            `:12: error: .*Make /none/a.jks.pem`,
-		"R.ipFilter = true; R.ipFilterRules = deny:ip:10.*,allow:ip:*":      `error: .*"deny:ip:10.\*" is not supported`,
+		"+HDFS; K.hdfs.fileType = DataStream; K.serializer = x.CSV$Builder":                              `:14: error: .*custom Java class.*csv`,
+		"+HDFS; K.hdfs.codeC = lzop":                                                                     `:13: error: .*"lzop" is not supported`,
+		"+HDFS; K.hdfs.rollSize = 64MB":                                                                  `:13: error: a.sinks.k.hdfs.rollSize: "64MB" is not a whole number`,
+		"+I; I.type = regex_filter; I.regex = [a&&b]":                                                    `:13: error: a.sources.r.interceptors.i.regex: .*&& within brackets is not supported`,
+		"R.port = ${env:FLUME_TEST_UNSET}":                                                               `:11: error: .*FLUME_TEST_UNSET is not set`,
+		"R.port = ${x}; x = ${x}":                                                                        `error: .*refer to themselves`,
+		"R.port = ${f['x']}; a.configfilters.f.type = external":                                          `error: .*only env is supported`,
+		"R.ssl = true; R.keystore = /none/a.jks":                                                         `:12: error: .*Make /none/a.jks.pem`,
+		"R.ipFilter = true; R.ipFilterRules = deny:ip:10.*,allow:ip:*":                                   `error: .*"deny:ip:10.\*" is not supported`,
+		"R.type = kafka; R.brokerList = h:1; R.topic = t; R.kafka.consumer.auto.offset.reset = earlyest": `:14: error: .*"earlyest" is not supported`,
 		"K.channel = d": `(?s)error: .*would carry nothing.*:11: warning: a.sinks.k.channel: there is no channel "d"`,
 		"+K2; K2.type = logger; a.sinkgroups = g; G.sinks = k k2":                     `error: .*group g has the unlike sinks k and k2`,
 		avroSinks + "K2.compression-type = deflate; a.sinkgroups = g; G.sinks = k k2": `error: .*unlike sinks`,
@@ -156,8 +157,9 @@ func TestReport(t *testing.T) {
 		"R.port = 2":                     `:6: warning: .*line 11 sets this key again`,
 		"+HDFS # the lake":               `:12: warning: a.sinks.k.hdfs.path: .*comment on the same line`,
 		"R.selector.type = multiplexing; R.selector.default = c d": `:12: warning: .*d is not among the source's channels`,
-		"R.ssl = yes":                      `warning: .*"yes" counts as false`,
-		"+K2; K2.type = logger":            `warning: a.sinks.k2: .*unlike sink k. Here each of them gets every event`,
+		"R.ssl = yes":           `warning: .*"yes" counts as false`,
+		"+K2; K2.type = logger": `warning: a.sinks.k2: .*unlike sink k. Here each of them gets every event`,
+		"R.type = spooldir; R.spoolDir = /d; R.recursiveDirectorySearch = true; R.ignorePattern = a|b": `:14: warning: .*also skips folders`,
 		"K.batchSize = 101":                `warning: a.sinks.k: Flume 1.9 and later leave it out`,
 		"R.type = netcat; +HDFS/%{app}/%Y": `(?s)warning: .*sets the header app.*warning: .*in Flume this sink writes nothing`,
 	} {
@@ -194,6 +196,14 @@ func TestSettings(t *testing.T) {
 		"+I; I.type = static; I.value = caf\xe9":                     `key = "café"`,
 		"+I; I.type = static; I.value = ${f['FLUME_TEST_LOGS']}; a.configfilters = f; a.configfilters.f.type = env": `key = env("FLUME_TEST_LOGS")`,
 		"+HDFS; K.hdfs.path = s3n://id:a/b@bucket/x":                                                                `path = "s3://bucket/x" access_key = "id" secret_key = env("K_SECRET_KEY")`,
+		"+HDFS; K.hdfs.path = s3a://id:a/b@bucket/x@y/z":                                                            `path = "s3://bucket/x@y/z" access_key = "id"`,
+		"+HDFS; K.hdfs.path = hdfs://nn:8020/logs/web@shop/x":                                                       `path = "hdfs://nn:8020/logs/web@shop/x"`,
+		"+HDFS/%Y; K.hdfs.timeZone = GMT+08:00":                                                                     `timezone = "Etc/GMT-8"`,
+		"+HDFS/%Y; K.hdfs.timeZone = GMT-10":                                                                        `timezone = "Etc/GMT+10"`,
+		"K.type = avro; K.hostname = [::1]; K.port = 1":                                                             `addresses = ["[::1]:1"]`,
+		exec + "tail -F /a; R.shell = /usr/bin/env bash -lc":                                                        `source "tail"`,
+		exec + "tail -F /a; R.shell = ssh web1":                                                                     `command = ["ssh", "web1", "tail -F /a"]`,
+		exec + "tail -F /a; R.shell = docker exec web sh -c":                                                        `source "exec"`,
 		"+HDFS; K.hdfs.path = file:///x":                                                                            `sink "file" "k" { path = "/x"`,
 		"+K2; K.type = avro; K.hostname = h; K.port = 1; K2.type = avro; K2.hostname = h; K2.port = 2":              `addresses = ["h:1", "h:2"] mode = "balance"`,
 	} {
@@ -215,6 +225,10 @@ func TestNoSecretIsShown(t *testing.T) {
 		"R.ssl = \\; R.keystore-password = s3cr3t",
 		"R.keystore-password = s3cr3t; R.ssl = ${R.keystore-password}",
 		"+HDFS; K.hdfs.path = s3a://id:s3cr3t@bucket/%{",
+		"+HDFS; K.hdfs.path = s3a://id:x@s3cr3t@bucket/x",
+		"+HDFS; K.hdfs.path = hdfs://id:s3cr3t@host/x",
+		"R.type = exec; R.shell = sh -c; R.command = a ${env:FLUME_TEST_TOKEN} && b ${env:FLUME_TEST_TOKEN}",
+		"R.type = exec; R.command = a ${env:FLUME_TEST_TOKEN:-none}",
 		"+HDFS; K.hdfs.path = ftp://id:s3cr3t@host/x",
 	} {
 		translation := translate(t, lines)
@@ -222,6 +236,38 @@ func TestNoSecretIsShown(t *testing.T) {
 		if shown := fmt.Sprint(string(translation.Public), report(translation), err); strings.Contains(shown, "s3cr3t") {
 			t.Errorf("%s shows its secret:\n%s", lines, shown)
 		}
+	}
+}
+
+// kafkaLogin has the keys with which a Kafka client logs in by a password.
+func kafkaLogin(component, client string) string {
+	keys := component + ".kafka." + client + "."
+	return fmt.Sprintf("%s.type = kafka\n%[1]s.brokerList = h:1\n%[1]s.topic = %s\n%ssecurity.protocol = SASL_PLAINTEXT\n%[3]ssasl.mechanism = PLAIN\n", component, client, keys)
+}
+
+func TestTwoSecretsHaveTwoVariables(t *testing.T) {
+	t.Parallel()
+	text := base + "a.sinks = r\na.sinks.r.channel = c\n" + kafkaLogin("a.sources.r", "consumer") + kafkaLogin("a.sinks.r", "producer") +
+		"a.sources.r.kafka.consumer.sasl.jaas.config = x required username=u password=one;\n" +
+		"a.sinks.r.kafka.producer.sasl.jaas.config = x required username=u password=two;\n"
+	hcl := string(flume.Translate("flume.conf", []byte(text), env("").Flume).Public)
+	if !strings.Contains(hcl, `env("R_PASSWORD")`) || !strings.Contains(hcl, `env("R_PASSWORD_2")`) {
+		t.Error(hcl)
+	}
+}
+
+func TestCommentsInAJAASFileDoNotCount(t *testing.T) {
+	t.Parallel()
+	flags := env("").Flume
+	flags.Properties["java.security.auth.login.config"] = write(t, "jaas.conf", `/* KafkaClient { x required username="first" password="first"; }; */
+KafkaClient {
+  x required username="flume" password="a//b/*c"
+  // username="old"
+  ;
+};`)
+	hcl := strings.Join(strings.Fields(string(flume.Translate("flume.conf", []byte(base+kafkaLogin("a.sinks.k", "producer")), flags).Text)), " ")
+	if !strings.Contains(hcl, `username = "flume" password = "a//b/*c"`) {
+		t.Error(hcl)
 	}
 }
 

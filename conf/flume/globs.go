@@ -43,3 +43,11 @@ func addStar(pattern string) string {
 	}
 	return pattern + "*"
 }
+
+// allBut gives a regular expression for the whole names that match wanted and not unwanted.
+func allBut(wanted, unwanted string) string {
+	if unwanted == "" {
+		return wanted
+	}
+	return "(?!(?:" + unwanted + ")$)(?:" + wanted + ")"
+}

@@ -37,6 +37,7 @@ var (
 	listenerName = regexp.MustCompile(`\w+://`)
 	jaasOption   = regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s;]+))`)
 	jaasClient   = regexp.MustCompile(`(?s)\bKafkaClient\s*\{((?:"(?:\\.|[^"\\])*"|[^"}])*)\}`)
+	jaasComment  = regexp.MustCompile(`("(?:\\.|[^"\\])*"|'[^'\n]*')|//.*|/\*(?s:.*?)\*/`) // or quoted text, which stays
 	jaasEscape   = regexp.MustCompile(`\\(.)`)
 )
 
@@ -46,7 +47,7 @@ func (s section) setLogin(b *block, client string) {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			s.fail(mechanism, "cannot read the JAAS file: %v", err)
-		} else if found := jaasClient.FindSubmatch(text); found != nil {
+		} else if found := jaasClient.FindSubmatch(jaasComment.ReplaceAll(text, []byte("$1"))); found != nil {
 			jaas = jaas.with(string(found[1]))
 		}
 	}
@@ -77,9 +78,11 @@ const consumer = "kafka.consumer."
 // setConsumer gives the group, and where it starts if it is new.
 func (in *inlet) setConsumer(b *block, start string) {
 	b.set("group", in.get(consumer+"group.id", "groupId").or("flume"))
-	reset := in.get(consumer + "auto.offset.reset").or(start)
-	if !reset.is("earliest", "smallest") {
+	switch reset := in.get(consumer + "auto.offset.reset").or(start); {
+	case reset.is("latest", "largest"):
 		b.put("start_at", "latest", reset)
+	case !reset.is("earliest", "smallest", "none"): // the last forbids skipping records
+		in.fail(reset, "%s is not supported. Choose earliest or latest", quote(reset))
 	}
 	if ms, v := in.number(consumer+"session.timeout.ms", 0); v.given {
 		b.put("session_timeout", time.Duration(ms)*time.Millisecond, v)
@@ -99,9 +102,7 @@ func kafkaSource(in *inlet) *block {
 		topics := in.need("kafka.topics", "topic")
 		b.put("topics", topics.items(), topics)
 	}
-	if in.setConsumer(b, "latest"); in.flag("useFlumeEventFormat", false) {
-		b.put("format", "flume", in.here())
-	}
+	in.setConsumer(b, "latest")
 	copies := map[string]value{}
 	topicHeader, setsTopic := in.get("topicHeader").or("topic"), in.flag("setTopicHeader", true)
 	if setsTopic && topicHeader.text != "topic" {
@@ -111,23 +112,47 @@ func kafkaSource(in *inlet) *block {
 		copies[name] = in.get("header." + name)
 	}
 	b.add(in.copyHeaders(copies)...)
-	if in.headers.add("topic", "partition", "offset", "key", timeHeader); !setsTopic || topicHeader.text != "topic" {
+	in.headers.add("topic", "partition", "offset", "key", timeHeader)
+	if !setsTopic || topicHeader.text != "topic" {
 		delete(in.headers, "topic")
-		b.add(in.block("interceptor", "remove").put("fields", []string{"topic"}, topicHeader).enable("keep_body", true))
+		b.add(in.removeFields("topic"))
+	}
+	if in.flag("useFlumeEventFormat", false) {
+		b.put("format", "flume", in.here()).add(in.restoreHeaders("topic")...)
 	}
 	return b
+}
+
+func (in *inlet) removeFields(names ...string) *block {
+	return in.block("interceptor", "remove").put("fields", names, in.here()).enable("keep_body", true)
+}
+
+// restoreHeaders gives their names back to an event's headers that gave way to a kafka source's own fields. In Flume they come first.
+func (in *inlet) restoreHeaders(names ...string) []*block {
+	copies := map[string]value{}
+	var aliases []string
+	for _, name := range names {
+		copies[name] = in.here().with(aliasPrefix + name)
+		aliases = append(aliases, aliasPrefix+name)
+	}
+	return append(in.copyHeaders(copies), in.removeFields(aliases...))
 }
 
 func (s section) channelTopic() value { return s.get("kafka.topic", "topic").or("flume-channel") }
 
 func kafkaChannelSource(in *inlet) *block {
 	b := in.kafkaBlock("source", consumer).put("topics", []string{in.channelTopic().text}, in.channelTopic())
+	b.name = in.name
 	start := "earliest"
-	if b.name = in.name; !in.flag("readSmallestOffset", true) {
+	if !in.flag("readSmallestOffset", true) {
 		start = "latest"
 	}
-	if in.setConsumer(b, start); in.flag("parseAsFlumeEvent", true) {
-		b.put("format", "flume", in.here())
+	in.setConsumer(b, start)
+	// A channel adds no such headers. With its topic for one, a Kafka sink would send each event back into the channel.
+	place := []string{"topic", "partition", "offset"}
+	b.add(in.removeFields(place...))
+	if in.flag("parseAsFlumeEvent", true) {
+		b.put("format", "flume", in.here()).add(in.restoreHeaders(place...)...)
 	}
 	in.ignore("kafka.pollTimeout", selfTuning)
 	return b

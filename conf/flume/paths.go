@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,9 +57,9 @@ func (t *translator) dataDir(agent section) value {
 	name := strings.TrimSuffix(file, filepath.Ext(file)) + "." + agentName + ".data"
 	beside := agent.here().with(service.MoveToState(name))
 	atHome := agent.here().with(filepath.Join(t.home(), ".flume", "weblog-agent", name))
-	choices := append(t.stateDirs, beside, atHome)
+	choices := slices.Concat(t.stateDirs, []value{beside, atHome})
 	if beside.text == name && (strings.HasPrefix(file, "/etc/") || unix.Access(filepath.Dir(file), unix.W_OK) != nil) {
-		choices = append(t.stateDirs, atHome, beside)
+		choices = slices.Concat(t.stateDirs, []value{atHome, beside})
 	}
 	dir := choices[max(0, slices.IndexFunc(choices, func(v value) bool { return exists(v.text) }))]
 	agent.change(dir, "positions and queued events are kept in %s. Do not delete it with Flume's files. The key %s.data_dir names another folder", dir.text, t.Agent)
@@ -81,4 +82,14 @@ func (t *translator) siteDir(file, service string) string {
 }
 
 // zone is the JVM's.
-func (s section) zone() value { return s.here().with(s.system["user.timezone"]).or("Local") }
+func (s section) zone() value { return ianaZone(s.here().with(s.system["user.timezone"]).or("Local")) }
+
+var javaOffset = regexp.MustCompile(`^GMT([+-])0?(\d|1[0-4])(?::?00)?$`)
+
+// ianaZone rewrites Java's GMT+8, whose name in the IANA database has the other sign.
+func ianaZone(v value) value {
+	if parts := javaOffset.FindStringSubmatch(v.text); parts != nil {
+		return v.with("Etc/GMT" + map[string]string{"+": "-", "-": "+"}[parts[1]] + parts[2])
+	}
+	return v
+}

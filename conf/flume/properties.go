@@ -1,6 +1,7 @@
 package flume
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ var (
 	lineEnd    = regexp.MustCompile(`\r\n?|\n`)
 	keyAndRest = regexp.MustCompile(`(?s)^((?:\\.|[^\\=: \t\f])*)[ \t\f]*[=:]?(.*)$`)
 	javaEscape = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\.?`)
+	controls   = map[string]string{`\t`: "\t", `\n`: "\n", `\r`: "\r", `\f`: "\f"}
 )
 
 // readProperties follows java.util.Properties and Flume's trimming. Unlike the libraries for that, it keeps each key's line.
@@ -56,18 +58,21 @@ func (t *translator) addProperty(at origin, text string) {
 	if isSecret(at.key) && !strings.Contains(text, "${") {
 		t.keepSecret(text)
 	}
-	if earlier := t.properties[at.key]; earlier != nil && earlier.text != text && componentKey.MatchString(at.key) && strings.HasPrefix(at.key, t.flags.Agent) {
+	if earlier := t.properties[at.key]; earlier != nil && earlier.text != text && componentKey.MatchString(at.key) && t.mayBeOurs(at.key) {
 		t.note(Warning, earlier.origin, "line %d sets this key again, and the last one counts", at.line)
 	}
 	t.properties[at.key] = p
 }
 
+// mayBeOurs is asked before the agent is chosen.
+func (t *translator) mayBeOurs(key string) bool {
+	return t.flags.Agent == "" || strings.HasPrefix(key, t.flags.Agent+".")
+}
+
 func unescape(text string) string {
 	return trim(javaEscape.ReplaceAllStringFunc(text, func(escape string) string {
-		if i := strings.Index(`\t\n\r\f`, escape); len(escape) == 2 && i%2 == 0 {
-			return "\t\n\r\f"[i/2 : i/2+1]
-		} else if len(escape) < len(`\u0000`) {
-			return escape[1:]
+		if len(escape) < len(`\u0000`) {
+			return cmp.Or(controls[escape], escape[1:])
 		}
 		var units []uint16
 		for digits := range strings.SplitSeq(escape[2:], `\u`) {

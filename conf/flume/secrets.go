@@ -1,6 +1,7 @@
 package flume
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -22,10 +23,12 @@ func (t *Translation) hide(message string) string {
 	return secretText.ReplaceAllString(message, "$1$2(secret)$3")
 }
 
-// keepSecret leaves out text so short that hiding it would garble messages, and so give it away.
+// Shorter text turns up by chance, so hiding it would garble messages, and so give it away.
+const shortestSecret = 6
+
 func (t *translator) keepSecret(text string) {
-	const shortest, most = 6, 1000
-	if len(text) >= shortest && len(t.secrets) < most {
+	const most = 1000
+	if len(text) >= shortestSecret && len(t.secrets) < most {
 		t.secrets = append(t.secrets, text)
 	}
 }
@@ -44,7 +47,18 @@ func (s section) setSecret(b *block, name string, v value) {
 			return
 		}
 	}
-	variable := strings.ToUpper(notInVariable.ReplaceAllString(s.name+"_"+name, "_"))
+	variable := s.variableFor(s.name+"_"+name, v.text)
 	b.put(name, secret{v.text, variable}, v)
 	s.change(v, "import prints no secret. Its HCL takes %s from the environment variable %s", name, variable)
+}
+
+// variableFor never gives two secrets one variable, though a source and a sink may have the same name.
+func (t *translator) variableFor(name, text string) string {
+	name = strings.ToUpper(notInVariable.ReplaceAllString(name, "_"))
+	for n, variable := 2, name; ; n, variable = n+1, fmt.Sprint(name, "_", n) {
+		if held, taken := t.secretIn[variable]; !taken || held == text {
+			t.secretIn[variable] = text
+			return variable
+		}
+	}
 }

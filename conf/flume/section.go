@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -139,6 +140,13 @@ func (s section) number(key string, otherwise int64) (int64, value) {
 		return otherwise, v
 	}
 	return n, v
+}
+
+func (s section) address(host, port value) value {
+	if _, err := strconv.ParseUint(port.text, 10, 16); err != nil {
+		s.fail(port, "%s is not a port", quote(port))
+	}
+	return port.with(net.JoinHostPort(strings.Trim(host.text, "[]"), port.text))
 }
 
 // peek gives a number that only Flume has a use for, and leaves its key to be reported.

@@ -63,12 +63,24 @@ func hdfsSink(s section, known headers) *block {
 	return b
 }
 
-var urlParts = regexp.MustCompile(`^(?s)(?:(\w+):(?://(?:([^/:]*):(.*)@)?([^/]*))?)?(.*)$`)
+var (
+	urlParts = regexp.MustCompile(`^(?s)(?:(\w+):(?://([^/]*))?)?(.*)$`)
+	// Only a bucket's URL holds a login. Its key may have slashes, and its folders an @.
+	s3Login = regexp.MustCompile(`^(?i)(s3[an]?://)([^/:]*):([^@]*(?:@[^/]*)?)@`)
+)
+
+func splitURL(text string) (scheme, host, dir string) {
+	parts := urlParts.FindStringSubmatch(text)
+	return strings.ToLower(parts[1]), parts[2], parts[3]
+}
 
 // destination chooses the kind of sink by a Hadoop path.
 func (s section) destination(to value) *block {
-	parts := urlParts.FindStringSubmatch(to.text)
-	scheme, user, password, host, dir := strings.ToLower(parts[1]), parts[2], parts[3], parts[4], parts[5]
+	var user, password string
+	if login := s3Login.FindStringSubmatch(to.text); login != nil {
+		user, password, to.text = login[2], login[3], login[1]+to.text[len(login[0]):]
+	}
+	scheme, host, dir := splitURL(to.text)
 	site := s.siteDir("core-site.xml", "hadoop")
 	if scheme == "" && site != "" {
 		scheme, host = s.defaultFS(to, site)
@@ -102,8 +114,8 @@ func (s section) defaultFS(to value, site string) (scheme, host string) {
 	if err != nil {
 		s.fail(to, "%v", err)
 	}
-	parts := urlParts.FindStringSubmatch(found)
-	return strings.ToLower(parts[1]), parts[4]
+	scheme, host, _ = splitURL(found)
+	return scheme, host
 }
 
 func (s section) onHDFS(to value, host, dir, site string) *block {
@@ -112,12 +124,15 @@ func (s section) onHDFS(to value, host, dir, site string) *block {
 		name, _ := hostinfo.HadoopUser(user.or(principal.text[:strings.IndexAny(principal.text+"@", "/@")]).text) // the sink reports that
 		dir = path.Join("/user", name, dir)
 	}
-	b := s.block("sink", "hdfs").set("path", to.with("hdfs://"+host+dir)).set("hadoop_conf_dir", to.with(site), os.Getenv("HADOOP_CONF_DIR")).set("user", user)
+	b := s.block("sink", "hdfs").set("path", to.with("hdfs://"+withoutLogin(host)+dir)).set("hadoop_conf_dir", to.with(site), os.Getenv("HADOOP_CONF_DIR")).set("user", user)
 	if principal.given {
 		b.add(s.kerberos(principal, keytab))
 	}
 	return b
 }
+
+// withoutLogin leaves out what Hadoop ignores in a namenode's address.
+func withoutLogin(host string) string { return host[strings.LastIndexByte(host, '@')+1:] }
 
 var hadoopCodecs = map[string][2]string{ // our name, and the extension
 	"gzip": {"gzip", ".gz"}, "bzip2": {"bzip2", ".bz2"}, "default": {"deflate", ".deflate"}, "deflate": {"deflate", ".deflate"},
@@ -178,7 +193,8 @@ func (s section) setSchema(b *block, location value) {
 var timeEscape = regexp.MustCompile(`%\w`)
 
 func (s section) setClock(b *block, timed bool, known headers) {
-	zone, local, rounds := s.get("hdfs.timeZone").or(s.zone().text), s.flag("hdfs.useLocalTimeStamp", false), s.flag("hdfs.round", false)
+	zone := ianaZone(s.get("hdfs.timeZone").or(s.zone().text))
+	local, rounds := s.flag("hdfs.useLocalTimeStamp", false), s.flag("hdfs.round", false)
 	steps, v := s.number("hdfs.roundValue", 1)
 	unit := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour}[strings.ToLower(s.get("hdfs.roundUnit").or("second").text)]
 	if !timed {

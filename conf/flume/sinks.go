@@ -1,10 +1,6 @@
 package flume
 
-import (
-	"net"
-	"strconv"
-	"time"
-)
+import "time"
 
 var sinkTypes = types[func(section, headers) *block]{
 	role: "sink", prefix: "org.apache.flume.sink.",
@@ -40,10 +36,7 @@ func sinkOf(s section) func(headers) *block {
 
 func avroSink(s section, _ headers) *block {
 	host, port := s.need("hostname"), s.need("port")
-	if _, err := strconv.ParseUint(port.text, 10, 16); err != nil {
-		s.fail(port, "%s is not a port", quote(port))
-	}
-	b := s.block("sink", "avro").put("addresses", []string{net.JoinHostPort(host.text, port.text)}, host)
+	b := s.block("sink", "avro").put("addresses", []string{s.address(host, port).text}, host)
 	b.set("compression", s.choice("compression-type", "none", "deflate"), "none")
 	if events, v := s.number("batch-size", 100); events != 100 && events > 0 { // a Flume collector refuses more
 		b.put("batch_size", events, v)

@@ -12,7 +12,7 @@ func execSource(in *inlet) *block {
 	command, shell := in.need("command"), in.get("shell")
 	in.ignore("restartThrottle", "the wait before a restart grows from 1 s to 1 min")
 	in.ignore("logStdErr", "stderr always goes to the agent's log")
-	if b := followed(in, command, shell.given); b != nil {
+	if b := followed(in, command, shell); b != nil {
 		in.ignore("restart", "no command is run")
 		return b
 	}
@@ -38,14 +38,16 @@ var (
 	// An option of tail that leaves the lines as they are.
 	tailOption = regexp.MustCompile(`^(?:-[qFf]*(?:[nc] ?(\+?)(\d+)|s ?[\d.]+)|-\d*[qFf]*|--(?:lines|bytes)[= ](\+?)(\d+)|(\+)(\d+)[fF]?|` +
 		`--follow(?:=name|=descriptor)?|--retry|--quiet|--silent|--(?:sleep-interval|max-unchanged-stats)=[\d.]+)(?: |$)`)
-	follows   = regexp.MustCompile(`^(?:-[^-]*[fF]|--follow|\+\d+[fF])`)
-	plainPath = regexp.MustCompile(`^[\pL\pN_/.*?\[][\pL\pN_/.*?\[\]@:+,=%-]*$`)
+	follows = regexp.MustCompile(`^(?:-[^-]*[fF]|--follow|\+\d+[fF])`)
+	// Under another, such as ssh or docker exec, a path names some other file than the agent sees.
+	plainShell = regexp.MustCompile(`^((\S*/)?(env|busybox)\s+)?(\S*/)?(a|ba|da|z|k|mk|c|tc|fi)?sh(\s|$)`)
+	plainPath  = regexp.MustCompile(`^[\pL\pN_/.*?\[][\pL\pN_/.*?\[\]@:+,=%-]*$`)
 )
 
 // followed gives a tail source for a command that only follows files, or else nil.
-func followed(in *inlet, command value, inShell bool) *block {
+func followed(in *inlet, command, shell value) *block {
 	program, rest, _ := strings.Cut(strings.Join(strings.Fields(command.text), " "), " ")
-	if filepath.Base(program) != "tail" {
+	if filepath.Base(program) != "tail" || shell.given && !plainShell.MatchString(shell.text) {
 		return nil
 	}
 	var paths []string
@@ -65,7 +67,7 @@ func followed(in *inlet, command value, inShell bool) *block {
 		if path, rest, _ = strings.Cut(rest, " "); !plainPath.MatchString(path) {
 			return nil
 		}
-		if path = in.local(command.with(path)).text; !inShell {
+		if path = in.local(command.with(path)).text; !shell.given {
 			path = glob.Literal(path)
 		}
 		paths = append(paths, path)

@@ -1,94 +1,10 @@
 package flume
 
 import (
-	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"weblog-agent/internal/glob"
 )
-
-// fileGroup is one of taildir's, or several that one tail source can read.
-type fileGroup struct {
-	name    string
-	at      value
-	dir     string
-	names   []string // patterns
-	headers map[string]string
-}
-
-func taildirSources(in *inlet) (all []*block) {
-	positions := in.local(in.get("positionFile"))
-	if positions.given {
-		in.stateDirs = append(in.stateDirs, positions.with(positions.text+".weblog-agent"))
-	}
-	positions = positions.or(filepath.Join(in.home(), ".flume", "taildir_position.json"))
-	byHeaders, variables := map[string]*block{}, map[string]string{}
-	for _, g := range fileGroups(in) {
-		globs, exact := toGlobs(g.names)
-		b := byHeaders[fmt.Sprint(g.headers)]
-		if b == nil || !exact {
-			b = in.block("source", "tail").put("paths", []string{}, g.at)
-			if all = append(all, b); len(all) > 1 {
-				b.name = in.name + "-" + g.name
-			}
-			if len(g.headers) > 0 {
-				b.add(in.static(g.headers, g.at))
-			}
-		}
-		if exact {
-			byHeaders[fmt.Sprint(g.headers)] = b
-		} else {
-			globs = []string{"*"}
-			b.set("name_pattern", g.at.with(strings.Join(g.names, "|")))
-		}
-		paths := b.get("paths").([]string)
-		for _, name := range globs {
-			paths = append(paths, filepath.Join(glob.Literal(g.dir), name))
-		}
-		maps.Copy(variables, g.at.variables)
-		g.at.variables = variables
-		b.put("paths", paths, g.at)
-	}
-	for _, b := range all {
-		if b.set("flume_positions", positions); in.flag("skipToEnd", false) {
-			b.put("start_at", "end", in.here())
-		}
-		in.setHeader(b, "file_field", "fileHeader", "file")
-		if in.flag("byteOffsetHeader", false) {
-			b.set("offset_field", in.headers.newField(in.here().with("byteoffset")))
-		}
-	}
-	in.change(positions, "the first run goes on from the positions in %s. Later ones keep their own, and never write that file", positions.text)
-	in.ignore("maxBatchCount idleTimeout writePosInterval cachePatternMatching", selfTuning)
-	return all
-}
-
-// fileGroups joins those with the same folder and headers.
-func fileGroups(in *inlet) (groups []*fileGroup) {
-	for _, name := range in.need("filegroups").words() {
-		at := in.need("filegroups." + name)
-		dir, pattern := filepath.Split(at.text)
-		if pattern == "" {
-			in.fail(at, "must be a folder and a pattern for the names in it, such as /var/log/nginx/.*log")
-			continue
-		}
-		g := &fileGroup{name, at, in.local(at.with(dir).or(".")).text, []string{pattern}, map[string]string{}}
-		for _, header := range in.under("headers." + name + ".") {
-			if v := in.get("headers." + name + "." + header); v.given {
-				g.headers[in.headers.newField(v.with(header)).text] = v.text
-			}
-		}
-		if i := slices.IndexFunc(groups, func(other *fileGroup) bool { return other.dir == g.dir && maps.Equal(other.headers, g.headers) }); i >= 0 {
-			groups[i].names = append(groups[i].names, pattern)
-		} else {
-			groups = append(groups, g)
-		}
-	}
-	return groups
-}
 
 // setHeader reads a pair of keys such as fileHeader and fileHeaderKey.
 func (in *inlet) setHeader(b *block, name, key, header string) {
@@ -112,7 +28,8 @@ var deserializers = types[bool]{
 func spooldirSource(in *inlet) *block {
 	dir := in.local(in.need("spoolDir"))
 	b, root := in.block("source", "files"), glob.Literal(dir.text)
-	if in.flag("recursiveDirectorySearch", false) {
+	recursive := in.flag("recursiveDirectorySearch", false)
+	if recursive {
 		root = filepath.Join(root, "**")
 	}
 	include, ignore := in.get("includePattern").or(".*"), in.get("ignorePattern")
@@ -122,16 +39,16 @@ func spooldirSource(in *inlet) *block {
 		names = []string{"*"}
 	}
 	b.put("paths", []string{filepath.Join(root, names[0])}, dir)
-	switch {
-	case !exactlyIgnored:
-		b.set("name_pattern", ignore.with(fmt.Sprintf("(?!(?:%s)$)(?:%s)", ignore.text, include.text)))
-	case ignored[0] != "":
+	if exactlyIgnored && ignored[0] != "" {
 		b.put("exclude", ignored, ignore)
-		fallthrough
-	default:
-		if !exact {
-			b.set("name_pattern", include)
-		}
+	}
+	if !exactlyIgnored {
+		b.set("name_pattern", ignore.with(allBut(include.text, ignore.text)))
+	} else if !exact {
+		b.set("name_pattern", include)
+	}
+	if recursive && !exactlyIgnored {
+		in.warn(ignore, "Flume also skips folders with such a name, and this agent only files. It skips folders too if the pattern has just names, . and .*")
 	}
 
 	tracker := in.get("trackerDir").or(".flumespool")

@@ -1,7 +1,6 @@
 package flume
 
 import (
-	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -55,11 +54,7 @@ func translateSource(s section) *inlet {
 
 // listener binds where Flume does, which is on every interface unless a host is named.
 func (in *inlet) listener(kind string, host, port value) *block {
-	address := port.with(net.JoinHostPort(strings.Trim(host.or("0.0.0.0").text, "[]"), port.text))
-	b := in.block("source", kind).set("listen", address)
-	if _, err := strconv.ParseUint(port.text, 10, 16); err != nil {
-		in.fail(port, "%s is not a port", quote(port))
-	}
+	b := in.block("source", kind).set("listen", in.address(host.or("0.0.0.0"), port))
 	if in.flag("ssl", false) || kind == "http" && in.flag("enableSSL", false) {
 		tls := in.block("tls", "")
 		in.setIdentity(tls, in.get("keystore"))

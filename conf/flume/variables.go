@@ -105,7 +105,7 @@ func (e *expansion) variable(inner string) string {
 	text, found := "", false
 	switch p := e.properties[name]; {
 	case scope == "env":
-		if text, found = e.environment(short, hasFallback); !found && !hasFallback {
+		if text, found = e.environment(short); !found && !hasFallback {
 			e.fail("the environment variable %s is not set", short)
 		}
 	case scope == "sys":
@@ -118,7 +118,7 @@ func (e *expansion) variable(inner string) string {
 		p.read = true
 		return e.text(p.text)
 	default:
-		text, found = e.environment(name, hasFallback)
+		text, found = e.environment(name)
 	}
 	switch {
 	case found:
@@ -145,9 +145,9 @@ func (e *expansion) filterType(name string) string {
 	return strings.Replace(p.text, "org.apache.flume.configfilter.EnvironmentVariableConfigFilter", "env", 1)
 }
 
-func (e *expansion) environment(name string, hasFallback bool) (string, bool) {
+func (e *expansion) environment(name string) (string, bool) {
 	text, found := os.LookupEnv(name)
-	if found && !hasFallback && text != "" {
+	if text != "" {
 		if e.value.variables == nil {
 			e.value.variables = map[string]string{}
 		}
