@@ -32,7 +32,8 @@ func Borrow[C any](path string, kinds Kinds, flags component.FlumeFlags, rank fu
 		maps.DeleteFunc(b.Attributes, func(name string, _ *hclsyntax.Attribute) bool { return foreign(name) })
 		l.inherit(b, reflect.TypeFor[C]())
 		var settings C
-		if l.decode(b, reflect.ValueOf(&settings).Elem()); len(l.problems) == 0 {
+		l.decode(b, reflect.ValueOf(&settings).Elem())
+		if len(l.problems) == 0 {
 			l.reportBuild(b, build(settings, l.env))
 		}
 	})

@@ -78,7 +78,8 @@ func (l *loader) decode(b block, targets ...reflect.Value) {
 	var names, required []string
 	for _, target := range targets {
 		for _, s := range SettingsOf(target.Type()) {
-			if names = append(names, s.Name); s.Required {
+			names = append(names, s.Name)
+			if s.Required {
 				required = append(required, s.Name)
 			}
 			if field := target.FieldByIndex(s.index); s.IsBlock() {

@@ -106,7 +106,8 @@ func (s CountSettings) compileHaving(spec *count.Spec) (err error) {
 	}
 	trends := map[string]where.Trend{event.CountField: where.Rising}
 	for _, m := range spec.Measures {
-		if trends[m.Name] = where.Rising; m.Fold == event.Min {
+		trends[m.Name] = where.Rising
+		if m.Fold == event.Min {
 			trends[m.Name] = where.Falling
 		}
 	}

@@ -91,11 +91,13 @@ func read(path string, kinds Kinds, env component.Env, log *slog.Logger, use fun
 		l.translate(name)
 		version.Write(l.texts[name])
 		file, diagnostics := Parse(l.texts[name], name)
-		if l.reportHCL(diagnostics); !diagnostics.HasErrors() {
+		l.reportHCL(diagnostics)
+		if !diagnostics.HasErrors() {
 			l.merge(body, file.Body.(*hclsyntax.Body))
 		}
 	}
-	if l.config.Version = fmt.Sprintf("%.6x", version.Sum(nil)); len(l.problems) == 0 && !l.translation.Failed() {
+	l.config.Version = fmt.Sprintf("%.6x", version.Sum(nil))
+	if len(l.problems) == 0 && !l.translation.Failed() {
 		use(l, body)
 	}
 	l.reportTranslation()
@@ -222,7 +224,8 @@ func (l *loader) envFor(board *status.Board, schema *event.Schema) component.Env
 func prepare[T any](l *loader, kinds []Kind[T], raw *hclsyntax.Block, b block, common ...reflect.Value) func(component.Env) T {
 	var names []string
 	for _, kind := range kinds {
-		if names = append(names, kind.Name); strings.EqualFold(kind.Name, raw.Labels[0]) {
+		names = append(names, kind.Name)
+		if strings.EqualFold(kind.Name, raw.Labels[0]) {
 			settings := reflect.New(kind.Settings).Elem()
 			l.note(kind.Name)
 			l.inherit(b, kind.Settings)

@@ -49,7 +49,8 @@ func escapePasted(text []byte) []byte {
 func unshift(written, escaped string, column int) int {
 	shifted := column
 	for _, r := range escaped {
-		if shifted--; shifted <= 0 {
+		shifted--
+		if shifted <= 0 {
 			break
 		}
 		if first, size := utf8.DecodeRuneInString(written); first == r {

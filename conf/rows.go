@@ -26,7 +26,8 @@ func (l *loader) chooseRows(b block, s *Sink, schema event.Schema) {
 			l.reportBuild(b, &setting.Error{Name: "where", Err: err})
 		}
 	}
-	if s.Output = schema.Output(); b.Attributes["columns"] != nil {
+	s.Output = schema.Output()
+	if b.Attributes["columns"] != nil {
 		s.Output, err = chooseColumns(s.Columns, schema)
 		l.reportBuild(b, err)
 	}
@@ -45,7 +46,8 @@ func chooseColumns(texts []string, schema event.Schema) (event.Output, error) {
 		if err == nil && slices.ContainsFunc(output.Columns, func(other event.Choice) bool { return strings.EqualFold(other.Name, c.Name) }) {
 			err = fmt.Errorf(`two columns are named %q. Rename one, as in "%s as other"`, c.Name, c.From)
 		}
-		if output.Columns = append(output.Columns, c); err != nil {
+		output.Columns = append(output.Columns, c)
+		if err != nil {
 			errs = append(errs, &setting.Error{Name: "columns", Err: err})
 		}
 	}

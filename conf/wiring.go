@@ -36,7 +36,8 @@ func (l *loader) resolveChannel(b block, name string) string {
 func (l *loader) resolveFrom(b block, s *Sink) {
 	var all, reachable []string
 	for _, source := range l.config.Sources {
-		if all = append(all, source.Name); source.Channel == s.Channel || source.Channel == "" || s.Channel == "" {
+		all = append(all, source.Name)
+		if source.Channel == s.Channel || source.Channel == "" || s.Channel == "" {
 			reachable = append(reachable, source.Name)
 		}
 	}

@@ -90,7 +90,8 @@ func checkBatch[T any](s section, ts types[T], q *queue) {
 
 func (q *queue) readCapacity(key string, otherwise int64) {
 	events, v := q.number(key, otherwise)
-	if q.capacity = size(min(max(events, 0), 1<<40) * eventSize); v.given {
+	q.capacity = size(min(max(events, 0), 1<<40) * eventSize)
+	if v.given {
 		q.change(v, "a channel is measured in bytes. It gets %d for each event, and no less than its usual size", eventSize)
 	}
 }
@@ -123,7 +124,8 @@ func (q *queue) onDisk() {
 	dirs := q.get("dataDirs").or(filepath.Join(base, "data"))
 	for i, text := range strings.Split(dirs.text, ",") {
 		dir := q.local(dirs.with(trim(text)))
-		if q.dirs = append(q.dirs, dir.text); i > 0 {
+		q.dirs = append(q.dirs, dir.text)
+		if i > 0 {
 			q.change(dirs, "the channel uses one folder")
 		} else if dirs.given {
 			q.stateDirs = append(q.stateDirs, dir.with(filepath.Join(dir.text, "weblog-agent")))
@@ -145,10 +147,12 @@ func channelBlock(queues []*queue, sources []*block) *block {
 	b, capacity := first.block("channel", "memory"), size(0)
 	var dirs []string
 	for _, q := range queues {
-		if dirs = append(dirs, q.dirs...); q.unknown != nil {
+		dirs = append(dirs, q.dirs...)
+		if q.unknown != nil {
 			b.add(q.unknown)
 		}
-		if b.name, capacity = first.name, max(capacity, q.capacity); q.durable {
+		b.name, capacity = first.name, max(capacity, q.capacity)
+		if q.durable {
 			b.kind = "file"
 		}
 		if q != first {

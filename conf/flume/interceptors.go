@@ -185,7 +185,8 @@ func regexExtractor(s section, known headers) []*block {
 		if isTime {
 			format = part.strptime(part.need("pattern"))
 		}
-		if part.finish(); i == groupsIn(regex) {
+		part.finish()
+		if i == groupsIn(regex) {
 			s.warn(list, "the pattern has no group for %s, so from there on no header is set, as in Flume", id)
 			s.all("serializers.*")
 			break
@@ -206,7 +207,8 @@ func regexExtractor(s section, known headers) []*block {
 		return nil
 	}
 	b := s.groupNames(regex, names)
-	if b.set("time_format", layout); strings.Contains(layout.text, "%") {
+	b.set("time_format", layout)
+	if strings.Contains(layout.text, "%") {
 		b.set("timezone", s.zone(), "UTC")
 	}
 	return append([]*block{b}, after...)

@@ -56,7 +56,8 @@ func (s section) setLogin(b *block, client string) {
 		options[found[1]] = jaas.with(jaasEscape.ReplaceAllString(found[2], "$1") + found[3] + found[4])
 	}
 	needed := []string{"username", "password"}
-	if b.set("sasl", mechanism); mechanism.is("gssapi") {
+	b.set("sasl", mechanism)
+	if mechanism.is("gssapi") {
 		needed = []string{"principal", "keyTab"}
 		b.set("service_name", s.get(client+"sasl.kerberos.service.name").or(options["serviceName"].text), "kafka")
 		b.add(s.kerberos(options["principal"], options["keyTab"]))

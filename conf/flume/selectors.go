@@ -48,7 +48,8 @@ func selectChannels(in *inlet, channels []string) iter.Seq2[string, route] {
 	return func(yield func(string, route) bool) {
 		for _, name := range channels {
 			r, reached := choose(name)
-			if r.inlet = in; reached && !yield(name, r) {
+			r.inlet = in
+			if reached && !yield(name, r) {
 				return
 			}
 		}

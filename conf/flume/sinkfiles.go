@@ -48,7 +48,8 @@ func hdfsSink(s section, known headers) *block {
 	bytes, v := s.number("hdfs.rollSize", 1024)
 	b.put("roll_size", size(max(bytes, 0)), v)
 	if events, v := s.number("hdfs.rollCount", 10); events > 0 {
-		if b.put("roll_count", events, v); !v.given {
+		b.put("roll_count", events, v)
+		if !v.given {
 			s.change(v, "without hdfs.rollCount a file closes after 10 events, as in Flume. 0 turns that off")
 		}
 	}
@@ -166,7 +167,8 @@ func (s section) setSerializer(b *block, key string) {
 	case strings.HasPrefix(format, "avro"):
 		codec := s.get(key + ".compressionCodec").or("null")
 		b.put("format", format, kind).set("compression", codec.with(strings.NewReplacer("null", "none", "zstandard", "zstd").Replace(codec.text)), "snappy")
-		if s.ignore(key+".syncIntervalBytes", selfTuning); format == "avro_encoded" {
+		s.ignore(key+".syncIntervalBytes", selfTuning)
+		if format == "avro_encoded" {
 			s.setSchema(b, s.get(key+".schemaURL"))
 		}
 	case s.flag(key+".appendNewline", true):
@@ -182,7 +184,8 @@ func (s section) setSchema(b *block, location value) {
 	s.change(location, "a schema comes from the header flume.avro.schema.literal or from schemaURL. The header flume.avro.schema.url is never fetched, and a body that fits no schema is a dead letter")
 	if name, isFile := strings.CutPrefix(location.text, "file:"); isFile {
 		text, err := os.ReadFile(name)
-		if b.set("avro_schema", location.with(strings.TrimSpace(string(text)))); err != nil {
+		b.set("avro_schema", location.with(strings.TrimSpace(string(text))))
+		if err != nil {
 			s.fail(location, "%v", err)
 		}
 	} else if location.given {
@@ -200,7 +203,8 @@ func (s section) setClock(b *block, timed bool, known headers) {
 	if !timed {
 		return
 	}
-	if b.set("timezone", zone, "UTC"); local {
+	b.set("timezone", zone, "UTC")
+	if local {
 		b.put("path_time", "arrival", s.here())
 	} else if !known.has(timeHeader) {
 		s.warn(s.get("hdfs.path"), "no source or interceptor sets the header timestamp, so in Flume this sink writes nothing. Here events go by their arrival")

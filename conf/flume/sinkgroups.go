@@ -112,7 +112,8 @@ func joinCollectors(b *block, set []outlet, blocks map[string]*block) {
 			addresses = append(addresses, own[0])
 		}
 	}
-	if b.put("addresses", addresses, set[0].here()); !failover && len(addresses) > 1 {
+	b.put("addresses", addresses, set[0].here())
+	if !failover && len(addresses) > 1 {
 		b.put("mode", "balance", set[0].here())
 	}
 }

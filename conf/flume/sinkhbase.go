@@ -87,7 +87,8 @@ func regexCells(s section, b *block, known headers) {
 		if new(setting.NewField).UnmarshalText([]byte(cell)) != nil || cell == "_" || known[cell] {
 			name = fmt.Sprint("group_", i+1)
 		}
-		if names = append(names, name); int64(i) == keyIndex {
+		names = append(names, name)
+		if int64(i) == keyIndex {
 			key = "{" + name + "}"
 		} else {
 			columns = append(columns, column(name, cell))
@@ -99,7 +100,8 @@ func regexCells(s section, b *block, known headers) {
 		b.add(s.groupNames(regex.with(flags+"^(?:"+regex.text+`)\z`), names))
 		s.change(regex, "an event that does not match becomes a dead letter, where Flume drops it")
 	}
-	if b.set("row_key", at.with(key)); keyIndex < 0 {
+	b.set("row_key", at.with(key))
+	if keyIndex < 0 {
 		s.change(at, "a key is the event's time in milliseconds and its id, so that a repeat after a crash makes no second row")
 	}
 	s.needUTF8("charset")

@@ -45,7 +45,8 @@ func avroSink(s section, _ headers) *block {
 		b.put("timeout", time.Duration(ms)*time.Millisecond, v)
 	}
 	if s.flag("ssl", false) {
-		if b.add(s.clientTLS(s.get("truststore"))); s.flag("trust-all-certs", false) {
+		b.add(s.clientTLS(s.get("truststore")))
+		if s.flag("trust-all-certs", false) {
 			s.fail(s.get("trust-all-certs"), "the agent always checks a collector's certificate. Name it, or its authority, in truststore")
 		}
 	}

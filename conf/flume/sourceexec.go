@@ -67,7 +67,8 @@ func followed(in *inlet, command, shell value) *block {
 		if path, rest, _ = strings.Cut(rest, " "); !plainPath.MatchString(path) {
 			return nil
 		}
-		if path = in.local(command.with(path)).text; !shell.given {
+		path = in.local(command.with(path)).text
+		if !shell.given {
 			path = glob.Literal(path)
 		}
 		paths = append(paths, path)

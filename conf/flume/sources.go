@@ -45,7 +45,8 @@ func translateSource(s section) *inlet {
 	s.ignore("batchSize batchTimeout batchDurationMillis backoffSleepIncrement maxBackoffSleep threads", selfTuning)
 	interceptors := translateInterceptors(s, in.headers)
 	for _, b := range in.blocks {
-		if b.add(interceptors...); b.name == "" {
+		b.add(interceptors...)
+		if b.name == "" {
 			b.name = s.name
 		}
 	}
@@ -161,7 +162,8 @@ func multiportSources(in *inlet) (all []*block) {
 		if name := in.get("portHeader"); name.given {
 			b.add(in.static(map[string]string{in.headers.newField(name).text: port}, name))
 		}
-		if all = append(all, b); i > 0 {
+		all = append(all, b)
+		if i > 0 {
 			b.name = in.name + "-" + port
 		}
 		in.needUTF8("charset.port." + port)

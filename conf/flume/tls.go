@@ -27,7 +27,8 @@ func (s section) pemOf(store value, kind string) value {
 
 func (s section) setIdentity(tls *block, keystore value) {
 	pem := s.pemOf(keystore, "keyStore")
-	if tls.set("cert", pem).set("key", pem); pem.text == "" {
+	tls.set("cert", pem).set("key", pem)
+	if pem.text == "" {
 		s.fail(pem, "ssl needs the key keystore")
 	}
 }

@@ -84,7 +84,8 @@ func cutVariable(text string) (before, inner, after string, found bool) {
 		if strings.HasPrefix(rest[i:], "${") {
 			depth++
 		} else if rest[i] == '}' {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return before, rest[:i], rest[i+1:], true
 			}
 		}

@@ -131,7 +131,8 @@ func (w *wiring) addSource(s section) {
 		checkBatch(s, sourceTypes, w.in[name])
 		w.connect(w.in[name], r)
 	}
-	if s.finish(); in.queue == nil {
+	s.finish()
+	if in.queue == nil {
 		s.warn(s.here(), "no sink would get its events, so it is left out")
 	}
 }
@@ -141,7 +142,8 @@ func (w *wiring) connect(q *queue, r route) {
 		q.warn(q.here(), "no sink reads it, so it is left out. In Flume it fills up, and then stops its sources")
 		return
 	}
-	if q.routes = append(q.routes, r); r.queue == nil {
+	q.routes = append(q.routes, r)
+	if r.queue == nil {
 		r.queue, w.inlets = q, append(w.inlets, r.inlet)
 	} else if a, b := r.queue.first(), q.first(); slices.Index(w.queues, a) < slices.Index(w.queues, b) {
 		b.joined = a
@@ -207,11 +209,13 @@ func (q *queue) sinkBlocks(sourcesOnChannel int) (all []*block) {
 		if len(from) < sourcesOnChannel {
 			choice.put("from", from, q.here())
 		}
-		if choice.set("where", way[0].where); optional {
+		choice.set("where", way[0].where)
+		if optional {
 			choice.put("when_full", "skip", q.here())
 		}
 		for _, b := range mergeSinks(q.sinks, known) {
-			if b.attributes = slices.Concat(choice.attributes, b.attributes); i > 0 {
+			b.attributes = slices.Concat(choice.attributes, b.attributes)
+			if i > 0 {
 				b.name += "-" + way[0].name
 				q.change(q.here(), "its sources choose events in different ways, so the sink %s takes those of %s", b.name, strings.Join(from, ", "))
 			}

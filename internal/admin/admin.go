@@ -38,7 +38,8 @@ func New(cfg Config, env component.Env) (*Server, error) {
 	socket, err := listen.New(listen.Config{Listen: cfg.Listen, Allow: cfg.Allow, TLS: cfg.TLS, MaxConnections: maxConnections}, env)
 	s := &Server{socket: socket, status: env.Status, hosts: []string{"localhost", plainHost(socket.Address)}}
 	for _, name := range cfg.Hosts {
-		if s.hosts = append(s.hosts, plainHost(name)); !hostName.MatchString(name) && !isAddress(name) {
+		s.hosts = append(s.hosts, plainHost(name))
+		if !hostName.MatchString(name) && !isAddress(name) {
 			err = errors.Join(err, setting.Errorf("hosts", `%q is not a host name, such as "logs.example.com". Leave out the scheme and the port`, name))
 		}
 	}

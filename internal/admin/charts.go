@@ -72,7 +72,8 @@ func label(value *string) *string {
 	}
 	text, n := *value, 0
 	for at := range text {
-		if n++; n > maxLabel {
+		n++
+		if n > maxLabel {
 			text = text[:at] + "…"
 			break
 		}

@@ -42,7 +42,8 @@ func (c listLettersCommand) Run(inv invocation) error {
 			}{sink, agent.Letter{Reason: l.Reason, Event: l.Event}})
 			return errors.Join(err, inv.say("%s", line))
 		}
-		if counts[sink]++; counts[sink] == 1 {
+		counts[sink]++
+		if counts[sink] == 1 {
 			sinks = append(sinks, sink)
 		}
 		if counts[sink] <= int64(c.Letters) {

@@ -112,7 +112,8 @@ func conditionFindings(r agent.Report, name string, c agent.ComponentReport) (fo
 		f := finding{Component: name, Text: condition.Text}
 		switch quiet := r.Time.Sub(condition.At); {
 		case condition.Level >= slog.LevelError:
-			if f.Health = failing; !condition.Since.IsZero() {
+			f.Health = failing
+			if !condition.Since.IsZero() {
 				f.Text = fmt.Sprintf("for %s: %s", span(r.Time.Sub(condition.Since)), f.Text)
 			}
 		case condition.Level >= slog.LevelWarn && quiet < recently:

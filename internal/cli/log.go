@@ -30,7 +30,8 @@ func (h logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 
 func (h logHandler) Handle(ctx context.Context, r slog.Record) (err error) {
 	var line strings.Builder
-	if r.Time = r.Time.UTC(); h.screen.journald {
+	r.Time = r.Time.UTC()
+	if h.screen.journald {
 		r.Time = time.Time{} // it has its own
 	}
 	if h.screen.json {

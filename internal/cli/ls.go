@@ -26,7 +26,8 @@ func (c lsCommand) Run(inv invocation) error {
 			for _, e := range entries {
 				note := p.exclude(e)
 				if note == "" {
-					if files, size = files+1, size+setting.Size(e.Size); setting.Size(e.Size) < c.Tiny {
+					files, size = files+1, size+setting.Size(e.Size)
+					if setting.Size(e.Size) < c.Tiny {
 						tiny, note = tiny+1, "tiny"
 					}
 				}

@@ -41,7 +41,8 @@ func (c statusCommand) Run(inv invocation) error {
 		text := strings.Join(d.lines(), "\n")
 		if c.JSON {
 			line, err := json.Marshal(d)
-			if text = printable.String(string(line)); err != nil {
+			text = printable.String(string(line))
+			if err != nil {
 				return err
 			}
 		} else if c.Watch && terminalWidth(inv.stdout) > 0 {

@@ -34,7 +34,8 @@ func (c tapCommand) Run(inv invocation) error {
 		} else if dropped == 0 && t.Dropped > 0 {
 			inv.screen.print("Events come faster than they can be shown, so some are left out here. All are delivered.")
 		}
-		if dropped += t.Dropped; t.Stored == nil {
+		dropped += t.Dropped
+		if t.Stored == nil {
 			return nil
 		}
 		b := &event.Batch{Data: t.Stored}

@@ -90,7 +90,8 @@ func (p *trialPrinter) print(t agent.Trial) int {
 			if p.events == 0 {
 				p.sinks = append(p.sinks, s.Name)
 			}
-			if unparsed = unparsed || find(s.Intercepted, end).fault() != ""; find(s.Written, end).Batch != nil {
+			unparsed = unparsed || find(s.Intercepted, end).fault() != ""
+			if find(s.Written, end).Batch != nil {
 				p.taken[s.Name]++
 			}
 		}
@@ -101,7 +102,8 @@ func (p *trialPrinter) print(t agent.Trial) int {
 			alike = &p.unparsed
 		}
 		p.events++
-		if *alike++; *alike <= p.limit {
+		*alike++
+		if *alike <= p.limit {
 			p.printEvent(t, row)
 		}
 	}

@@ -48,7 +48,8 @@ func (c tryCommand) Run(inv invocation) error {
 		if readable {
 			err = errors.Join(err, p.summarize())
 		}
-		if events += p.events; err != nil {
+		events += p.events
+		if err != nil {
 			return err
 		}
 	}

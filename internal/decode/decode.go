@@ -135,7 +135,8 @@ func readLines(name string, packed *bufio.Reader, events *push.Builder) error {
 
 // readBlock reads so many bytes, and takes memory only as they come.
 func readBlock(r io.Reader, buffer *bytes.Buffer, size int64) ([]byte, error) {
-	if buffer.Reset(); size < 0 || size > maxBlock {
+	buffer.Reset()
+	if size < 0 || size > maxBlock {
 		return nil, errDamaged
 	}
 	_, err := io.CopyN(buffer, r, size)

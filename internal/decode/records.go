@@ -101,7 +101,8 @@ func (r *records) readFlume(d *avroipc.Decoder) {
 		r.events.Time(at)
 		count := 0
 		headers.Map(func(name, value []byte) {
-			if count++; count <= push.MaxFields && (at == event.Null || string(name) != avroipc.TimestampHeader) {
+			count++
+			if count <= push.MaxFields && (at == event.Null || string(name) != avroipc.TimestampHeader) {
 				r.events.Header(name, value)
 			}
 		})

@@ -86,7 +86,8 @@ func (f *sequenceFile) readHeader() error {
 		return err
 	}
 	value, err := f.readClass()
-	if f.text = value == "Text"; err != nil {
+	f.text = value == "Text"
+	if err != nil {
 		return err
 	} else if key != "LongWritable" || !f.text && value != "BytesWritable" {
 		return fmt.Errorf("it is a SequenceFile of %.40s and %.40s, not one as Flume writes", key, value)
@@ -97,7 +98,8 @@ func (f *sequenceFile) readHeader() error {
 	}
 	if compressed[0] != 0 {
 		class, err := f.readClass()
-		if f.unpack = hadoopCodecs[codecClasses[class]]; err != nil {
+		f.unpack = hadoopCodecs[codecClasses[class]]
+		if err != nil {
 			return err
 		} else if f.unpack == nil || compressed[1] == 0 {
 			return fmt.Errorf("it is compressed with %.40s, and not in blocks of gzip, deflate, bzip2, zstd, snappy or lz4", class)

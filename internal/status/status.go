@@ -103,13 +103,15 @@ func (b *Board) set(key string, level slog.Level, text, gist string) {
 	if begins {
 		l = logged{began: time.Now()}
 	}
-	if b.conditions[key] = (Condition{level, text, gist, l.began, time.Now()}); level >= slog.LevelError {
+	b.conditions[key] = Condition{level, text, gist, l.began, time.Now()}
+	if level >= slog.LevelError {
 		b.failure = &Failure{b.conditions[key]}
 	}
 	b.dropStandIn()
 	// A failure's cause can change while it lasts.
 	changes := !begins && level >= slog.LevelError && l.text != text && time.Since(l.at) >= relogAfter
-	if l.times++; begins || changes {
+	l.times++
+	if begins || changes {
 		l.text, l.at = text, time.Now()
 	}
 	b.logged[key] = l
