@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/orc"
@@ -75,7 +76,7 @@ func Container(name string, head []byte, r io.ReaderAt, size int64) string {
 	switch mark := string(head[:min(len(head), 4)]); {
 	case strings.HasPrefix(mark, "ORC") && (strings.HasSuffix(name, ".orc") || endsAsORC(r, size)):
 		return "ORC"
-	case mark == "PAR1":
+	case mark == "PAR1" && !goesOnAsText(r):
 		return "Parquet"
 	case mark == "Obj\x01":
 		return "Avro"
@@ -90,6 +91,13 @@ func endsAsORC(r io.ReaderAt, size int64) bool {
 	var tail [3]byte
 	_, _ = r.ReadAt(tail[:], max(size-4, 0))
 	return string(tail[:]) == "ORC"
+}
+
+// goesOnAsText tells a log that starts with PAR1 from a Parquet file, in which a Thrift header follows, also if it is cut.
+func goesOnAsText(r io.ReaderAt) bool {
+	var next [1]byte
+	_, _ = r.ReadAt(next[:], int64(len("PAR1"))) // a failure comes again with the next read
+	return next[0] >= ' ' || unicode.IsSpace(rune(next[0]))
 }
 
 func chunksTo(ctx context.Context, visit func(context.Context, *event.Batch) error) table.Visit {

@@ -146,6 +146,14 @@ func TestACutFileIsAnError(t *testing.T) {
 	}
 }
 
+func TestALogMayStartWithAFormatsLetters(t *testing.T) {
+	for _, line := range []string{"PAR1-web3 GET /", "PAR1\tGET /", "PAR1", "ORCHID GET /"} {
+		if got, err := read(t, "access.log", []byte(line+"\n"), "body"); err != nil || !slices.Equal(got, []string{"body=" + line + " "}) {
+			t.Errorf("%q: got %q, %v", line, got, err)
+		}
+	}
+}
+
 func TestFlumesFiles(t *testing.T) {
 	const dir = "../../../shared/data/wire/"
 	text, err := os.ReadFile(dir + "lines.txt")

@@ -86,10 +86,11 @@ func (f *sequenceFile) readHeader() error {
 		return err
 	}
 	value, err := f.readClass()
-	f.text = value == "Text"
 	if err != nil {
 		return err
-	} else if key != "LongWritable" || !f.text && value != "BytesWritable" {
+	}
+	f.text = value == "Text"
+	if key != "LongWritable" || !f.text && value != "BytesWritable" {
 		return fmt.Errorf("it is a SequenceFile of %.40s and %.40s, not one as Flume writes", key, value)
 	}
 	var compressed [2]byte // at all, and by the block
@@ -98,10 +99,11 @@ func (f *sequenceFile) readHeader() error {
 	}
 	if compressed[0] != 0 {
 		class, err := f.readClass()
-		f.unpack = hadoopCodecs[codecClasses[class]]
 		if err != nil {
 			return err
-		} else if f.unpack == nil || compressed[1] == 0 {
+		}
+		f.unpack = hadoopCodecs[codecClasses[class]]
+		if f.unpack == nil || compressed[1] == 0 {
 			return fmt.Errorf("it is compressed with %.40s, and not in blocks of gzip, deflate, bzip2, zstd, snappy or lz4", class)
 		}
 	}
