@@ -38,11 +38,17 @@ groups:
         annotations:
           summary: "The channel {{ $labels.channel }} on {{ $labels.instance }} is nearly full, or it or its disk will be full within four hours."
 
+      # increase alone misses a loss that a series has from its first sample on, as after a long outage.
+      # A sink counts over all runs, and a source from the start.
       - alert: WeblogAgentLostEvents
         expr: >-
-          increase(weblog_agent_sink_lost_events_total[1h]) > 0
+          weblog_agent_sink_lost_events_total > (
+            last_over_time(weblog_agent_sink_lost_events_total[30d] offset 1h) or 0 * weblog_agent_sink_lost_events_total
+          )
           or increase(weblog_agent_source_lost_events_total[1h]) > 0
           or increase(weblog_agent_source_lost_bytes_total[1h]) > 0
+          or (weblog_agent_source_lost_events_total > 0 or weblog_agent_source_lost_bytes_total > 0)
+            and on (job, instance) time() - process_start_time_seconds < 3600
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.sink }}{{ $labels.source }} on {{ $labels.instance }} has lost events in the last hour."

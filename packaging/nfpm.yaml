@@ -32,8 +32,7 @@ contents:
   - {dst: /usr/share/doc/weblog-agent/conf, type: dir}
   - {dst: /usr/share/doc/weblog-agent/conf/examples, type: dir}
   - {src: conf/examples/*.hcl, dst: /usr/share/doc/weblog-agent/conf/examples/}
-  - {dst: /usr/share/doc/weblog-agent/conf/sample, type: dir}
-  - {src: conf/sample/city.mmdb, dst: /usr/share/doc/weblog-agent/conf/sample/city.mmdb}
+  - {src: conf/sample, dst: /usr/share/doc/weblog-agent/conf/sample, type: tree}
 scripts:
   preinstall: packaging/preinstall
   postinstall: packaging/postinstall

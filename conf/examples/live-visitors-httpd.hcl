@@ -2,8 +2,6 @@
 #
 #   CustomLog "|/usr/bin/weblog-agent -f /etc/weblog-agent/live-visitors-httpd.hcl" visitors
 
-data_dir = "/var/lib/weblog-agent-httpd"
-
 source "stdin" "httpd" {}
 
 sink "kafka" "access-log" {
