@@ -23,7 +23,7 @@ func DataDir(path string, flags component.FlumeFlags) (string, error) {
 		return "", err
 	}
 	var env component.Env
-	if env.ConfigDir, err = filepath.Abs(filepath.Dir(asFile(path))); err != nil {
+	if env.ConfigDir, err = configDir(path); err != nil {
 		return "", err
 	}
 	for _, name := range files {

@@ -42,6 +42,9 @@ func asFile(path string) string {
 	return path
 }
 
+// configDir is where a config's relative paths start.
+func configDir(path string) (string, error) { return filepath.Abs(filepath.Dir(asFile(path))) }
+
 // merge adds a file's body to that of the files before it.
 func (l *loader) merge(all, file *hclsyntax.Body) {
 	for name, attr := range file.Attributes {

@@ -8,7 +8,6 @@ import (
 	"hash"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -76,7 +75,7 @@ func read(path string, kinds Kinds, env component.Env, log *slog.Logger, use fun
 	if err != nil {
 		return nil, err
 	}
-	if env.ConfigDir, err = filepath.Abs(filepath.Dir(asFile(path))); err != nil {
+	if env.ConfigDir, err = configDir(path); err != nil {
 		return nil, err
 	}
 	l := &loader{

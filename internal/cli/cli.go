@@ -15,6 +15,7 @@ import (
 	"weblog-agent/conf"
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/disk"
+	"weblog-agent/internal/printable"
 	"weblog-agent/internal/service"
 )
 
@@ -71,6 +72,12 @@ func (inv invocation) load(options agent.Options) (*agent.Agent, error) {
 	options.FS, options.Stdout, options.Log = disk.OS{}, inv.stdout, inv.screen.logger()
 	options.Flume = inv.flume
 	return agent.Load(inv.file, options)
+}
+
+// say prints a line of inert text.
+func (inv invocation) say(format string, args ...any) error {
+	_, err := fmt.Fprintln(inv.stdout, printable.String(fmt.Sprintf(format, args...)))
+	return err
 }
 
 // Main runs a command line and gives its exit code.

@@ -21,9 +21,9 @@ func (w waiting) mend(inv invocation, m agent.Mend) (done agent.Mended, running 
 	if err != nil {
 		return done, false, err
 	}
-	ctx, cancel := w.context()
+	ctx, cancel := answerWithin(w.limit())
 	defer cancel()
-	m.Timeout = w.Timeout
+	m.Timeout = time.Duration(w.Timeout)
 	if done, err = agent.MendRoute.Call(ctx, dir, m); !errors.Is(err, control.ErrNotRunning) {
 		return done, true, err
 	}

@@ -7,19 +7,15 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"weblog-agent/agent"
 	"weblog-agent/internal/control"
 )
 
-// longestReload is well above the sum of the agent's own limits.
-const longestReload = time.Minute
-
 type reloadCommand struct{}
 
 func (reloadCommand) Run(inv invocation) error {
-	r, err := ask(inv, agent.ReloadRoute, control.None{})
+	r, err := ask(inv, longestReload, agent.ReloadRoute, control.None{})
 	if errors.Is(err, control.ErrNotRunning) {
 		return fmt.Errorf("%w; if the config's data_dir has just changed, that takes a restart", err)
 	} else if err != nil {
@@ -30,17 +26,6 @@ func (reloadCommand) Run(inv invocation) error {
 		err = errors.Join(err, inv.say("warning: %s", warning))
 	}
 	return err
-}
-
-// ask is for the commands that wait their turn with reloads.
-func ask[In, Out any](inv invocation, route control.Route[In, Out], in In) (answer Out, err error) {
-	dir, err := inv.dataDir()
-	if err != nil {
-		return answer, err
-	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), longestReload, errNoAnswer)
-	defer cancel()
-	return route.Call(ctx, dir, in)
 }
 
 // catchHangups keeps SIGHUP from ending the process. After follow, it reloads an agent.

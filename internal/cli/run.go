@@ -18,24 +18,16 @@ import (
 )
 
 type runCommand struct {
-	Once     bool          `help:"Deliver what is there, publish it, print a summary and exit. The exit code is 1 if something stays undelivered."`
-	Patience time.Duration `default:"30s" help:"With --once, give up after this long of failures with no event moving."`
-	Report   string        `placeholder:"FILE" help:"At the end, save the charts in this HTML file."`
-}
-
-// Validate is called by the parser.
-func (c runCommand) Validate() error {
-	if c.Patience <= 0 {
-		return errors.New("--patience must be above zero, such as 30s")
-	}
-	return nil
+	Once     bool      `help:"Deliver what is there, publish it, print a summary and exit. The exit code is 1 if something stays undelivered."`
+	Patience timeLimit `default:"30s" help:"With --once, give up after this long of failures with no event moving."`
+	Report   string    `placeholder:"FILE" help:"At the end, save the charts in this HTML file."`
 }
 
 func (c runCommand) Run(inv invocation) error {
 	began, log := time.Now(), inv.screen.logger()
 	reloadOnHangup, releaseHangups := catchHangups()
 	defer releaseHangups()
-	a, err := inv.load(agent.Options{Once: c.Once, Patience: c.Patience, Stdin: os.Stdin, AfterReload: func() {
+	a, err := inv.load(agent.Options{Once: c.Once, Patience: time.Duration(c.Patience), Stdin: os.Stdin, AfterReload: func() {
 		debug.FreeOSMemory()
 		shedStartup()
 	}})

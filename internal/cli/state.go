@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"weblog-agent/agent"
 	"weblog-agent/internal/control"
@@ -28,28 +28,25 @@ func (listCommand) Run(inv invocation) error {
 	if err != nil {
 		return err
 	}
-	rows := []string{"ROLE\tNAME\tKIND\tCHANNEL\tIN\tDELIVERED\tFILTERED\tDEAD\tQUEUED\tLOST\tNOTE"}
+	if len(entries) == 0 {
+		return inv.say("No state yet: this config has not run.")
+	}
+	rows := [][]string{{"ROLE", "NAME", "KIND", "CHANNEL", "IN", "DELIVERED", "FILTERED", "DEAD", "QUEUED", "LOST", "NOTE"}}
 	for _, e := range entries {
-		counts, notes := "\t\t\t\t\t", []string(nil)
+		counts, notes := make([]string, 6), []string(nil)
 		if e.Orphan {
 			notes = append(notes, "not in the config")
 		}
 		if e.Err != nil {
 			notes = append(notes, e.Err.Error())
 		} else if c := e.Counts; c != nil {
-			counts = fmt.Sprintf("%d\t%d\t%d\t%d\t%d\t%d", c.In, c.Delivered, c.Filtered, c.DeadLetters, c.Queued, c.AllLost())
+			counts = strings.Fields(fmt.Sprint(c.In, c.Delivered, c.Filtered, c.DeadLetters, c.Queued, c.AllLost()))
 			notes = append(notes, account(agent.Counts{Lost: c.Lost, Notes: c.Notes})...)
 		}
-		rows = append(rows, strings.Join([]string{string(e.Role), e.Name, e.Kind, e.Channel, counts, strings.Join(notes, "; ")}, "\t"))
+		rows = append(rows, slices.Concat([]string{string(e.Role), e.Name, e.Kind, e.Channel}, counts, []string{strings.Join(notes, "; ")}))
 	}
-	if len(entries) == 0 {
-		rows = []string{"No state yet: this config has not run."}
-	}
-	table := tabwriter.NewWriter(inv.stdout, 0, 0, 2, ' ', 0)
-	if _, err := fmt.Fprintln(table, strings.Join(rows, "\n")); err != nil {
-		return err
-	}
-	return table.Flush()
+	_, err = fmt.Fprintln(inv.stdout, strings.Join(table(rows), "\n"))
+	return err
 }
 
 type renameCommand struct {
@@ -77,7 +74,7 @@ func (c forgetCommand) Run(inv invocation) error {
 
 // edit asks the running agent, which has the config's secrets, or with none changes data_dir.
 func edit(inv invocation, change agent.Edit, done string) error {
-	if _, err := ask(inv, agent.EditRoute, change); err == nil {
+	if _, err := ask(inv, longestReload, agent.EditRoute, change); err == nil {
 		return inv.say("%s To put that in force: weblog-agent reload -f %s", done, inv.file)
 	} else if !errors.Is(err, control.ErrNotRunning) {
 		return err

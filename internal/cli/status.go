@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -22,11 +20,8 @@ type statusCommand struct {
 
 const (
 	watchEvery = 2 * time.Second
-	answerTime = 10 * time.Second
 	homeScreen = "\x1b[H\x1b[2J"
 )
-
-var errNoAnswer = fmt.Errorf("the agent is there, but has not answered in %s: it is suspended, or its disk hangs", answerTime)
 
 // diagnosis is a report, and what follows from it.
 type diagnosis struct {
@@ -41,10 +36,10 @@ func (c statusCommand) Run(inv invocation) error {
 		text := strings.Join(d.lines(), "\n")
 		if c.JSON {
 			line, err := json.Marshal(d)
-			text = printable.String(string(line))
 			if err != nil {
 				return err
 			}
+			text = printable.String(string(line))
 		} else if c.Watch && terminalWidth(inv.stdout) > 0 {
 			text = homeScreen + text
 		} else if c.Watch {
@@ -60,7 +55,7 @@ func (c statusCommand) Run(inv invocation) error {
 }
 
 func examine(inv invocation) diagnosis {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), answerTime, errNoAnswer)
+	ctx, cancel := answerWithin(answerTime)
 	defer cancel()
 	var report agent.Report
 	dir, err := inv.dataDir()

@@ -12,13 +12,12 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
-
 	"weblog-agent/agent"
 	"weblog-agent/conf"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/format"
 	"weblog-agent/internal/printable"
+	"weblog-agent/internal/setting"
 )
 
 // trialPrinter shows what becomes of one source's sample.
@@ -172,13 +171,13 @@ var columnOfFault = regexp.MustCompile(`^column (\d+):`)
 func excerpt(text []byte) string {
 	const most = 1000
 	if len(text) > most {
-		return fmt.Sprintf("%s... (%s in all)", text[:most], humanize.IBytes(uint64(len(text))))
+		return fmt.Sprintf("%s... (%s in all)", text[:most], setting.Size(len(text)))
 	}
 	return string(text)
 }
 
 func (p *trialPrinter) summarize() error {
-	comma := func(n int) string { return humanize.Comma(int64(n)) }
+	comma := func(n int) string { return number(int64(n)) }
 	p.line("source %s: events read %s, removed %s, not parsed %s", p.source.Name, comma(p.events), comma(p.removed), comma(p.unparsed))
 	for _, name := range p.sinks {
 		p.line("sink %s: takes %s", name, comma(p.taken[name]))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,16 +10,8 @@ import (
 )
 
 type validateCommand struct {
-	Connect bool          `help:"Also try data_dir, each source's input and each sink's destination, with their permissions. Nothing is left behind."`
-	Timeout time.Duration `default:"20s" help:"With --connect, give up on what has not answered after this long."`
-}
-
-// Validate is called by the parser.
-func (c validateCommand) Validate() error {
-	if c.Timeout <= 0 {
-		return errors.New("--timeout must be above zero, such as 20s")
-	}
-	return nil
+	Connect bool      `help:"Also try data_dir, each source's input and each sink's destination, with their permissions. Nothing is left behind."`
+	Timeout timeLimit `default:"20s" help:"With --connect, give up on what has not answered after this long."`
 }
 
 func (c validateCommand) Run(inv invocation) error {
@@ -36,7 +27,7 @@ func (c validateCommand) Run(inv invocation) error {
 	}
 	var lines strings.Builder
 	var failed int64
-	for _, f := range a.Probe(c.Timeout) {
+	for _, f := range a.Probe(time.Duration(c.Timeout)) {
 		verdict, text := "ok", f.Found
 		if f.Err != nil {
 			verdict, text, failed = "FAILED", strings.ReplaceAll(f.Err.Error(), "\n", "; "), failed+1

@@ -129,7 +129,7 @@ func (f *NewField) UnmarshalText(text []byte) error {
 	if !fieldName.Match(text) {
 		return fmt.Errorf("%q is not a field name. Use letters, digits, _, . and -", text)
 	}
-	if slices.Contains([]NewField{"body", "time", "parse_error"}, *f) {
+	if slices.Contains([]NewField{event.BodyField, event.TimeField, event.ParseErrorField}, *f) {
 		return errors.New(string(text) + " is a field of the agent's own. Choose another name")
 	}
 	return nil
