@@ -15,17 +15,26 @@ import (
 // A segment is a run of frames; docs/formats.md draws them.
 const (
 	magic         = "WL"
-	formatVersion = 1
+	formatVersion = 2
 	headerSize    = 44
 )
 
 type frameKind byte
 
 const (
-	batchFrame frameKind = 'b'
-	marksFrame frameKind = 'm' // every live mark, at the head of a segment
-	sealFrame  frameKind = 's' // empty; proves that all before it was synced
+	batchFrame  frameKind = 'b'
+	packedFrame frameKind = 'z' // a batch with its text compressed
+	marksFrame  frameKind = 'm' // every live mark, at the head of a segment
+	sealFrame   frameKind = 's' // empty; proves that all before it was synced
 )
+
+// version is the lowest that knows a kind, so that the release before can take over a drained channel.
+func (k frameKind) version() byte {
+	if k == packedFrame {
+		return 2
+	}
+	return 1
+}
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -56,7 +65,7 @@ func newHeader(kind frameKind, events int, payload ...[]byte) header {
 
 func (h header) encode() []byte {
 	le := binary.LittleEndian
-	b := append(append(make([]byte, 0, headerSize), magic...), formatVersion, byte(h.kind))
+	b := append(append(make([]byte, 0, headerSize), magic...), h.kind.version(), byte(h.kind))
 	b = le.AppendUint32(le.AppendUint32(le.AppendUint32(b, h.size), h.events), h.checksum)
 	b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, uint64(h.at.Offset)), uint64(h.at.Events)), uint64(h.synced))
 	return le.AppendUint32(b, crc32.Checksum(b, castagnoli))
@@ -69,7 +78,7 @@ func decodeHeader(b []byte, offset int64) (header, error) {
 		int64(le.Uint64(b[16:])) != offset {
 		return header{}, errDamaged
 	}
-	if b[2] != formatVersion {
+	if b[2] > formatVersion {
 		return header{}, fmt.Errorf("the channel has format version %d, which only a newer weblog-agent reads", b[2])
 	}
 	return header{
@@ -95,7 +104,7 @@ func (s segmentFile) readFull(b []byte, offset int64) error {
 	return err
 }
 
-// frame reads the frame at offset, which must end by limit, into payload.
+// frame reads the frame at offset, which must end by limit, into payload. A packed batch comes out as a plain one.
 func (s segmentFile) frame(offset, limit int64, payload *[]byte) (header, error) {
 	var raw [headerSize]byte
 	if err := s.readFull(raw[:], offset); err != nil {
@@ -108,14 +117,27 @@ func (s segmentFile) frame(offset, limit int64, payload *[]byte) (header, error)
 	if h.end().Offset > limit {
 		return h, errDamaged
 	}
-	*payload = slices.Grow((*payload)[:0], int(h.size))[:h.size]
-	if err := s.readFull(*payload, offset+headerSize); err != nil {
-		return h, err
+	if h.kind != packedFrame {
+		return h, s.payload(h, payload)
 	}
-	if crc32.Checksum(*payload, castagnoli) != h.checksum {
-		return h, errDamaged
+	buffers := scratches.Get().(*scratch)
+	defer scratches.Put(buffers)
+	if err = s.payload(h, &buffers.packed); err == nil {
+		h.kind = batchFrame
+		*payload, err = unpack(*payload, buffers.packed)
 	}
-	return h, nil
+	return h, err
+}
+
+func (s segmentFile) payload(h header, into *[]byte) error {
+	*into = slices.Grow((*into)[:0], int(h.size))[:h.size]
+	if err := s.readFull(*into, h.at.Offset+headerSize); err != nil {
+		return err
+	}
+	if crc32.Checksum(*into, castagnoli) != h.checksum {
+		return errDamaged
+	}
+	return nil
 }
 
 // nextHeader finds the first sound header after a damaged offset, or gives io.EOF.

@@ -170,7 +170,7 @@ func (j *Journal) loadMarks(i int) error {
 			if err = errors.Join(loadEarlier(), b.Decode()); err == nil {
 				j.marks.Advance(b.Source, b.Mark)
 			}
-		case sealFrame:
+		default:
 		}
 		return err
 	})

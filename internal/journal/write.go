@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"weblog-agent/internal/disk"
 	"weblog-agent/internal/event"
@@ -43,8 +42,6 @@ func (j *Journal) NewWriter() *Writer {
 	return &Writer{j, j.epoch, j.epoch}
 }
 
-var indexBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // Append writes a batch and starts its fsync. It waits for room only while ctx lasts.
 func (w *Writer) Append(ctx context.Context, b *event.Batch) error {
 	_, err := w.appendBatch(ctx, b)
@@ -65,17 +62,16 @@ func (w *Writer) Commit(ctx context.Context, b *event.Batch) error {
 }
 
 func (w *Writer) appendBatch(ctx context.Context, b *event.Batch) (Position, error) {
-	j, index := w.j, indexBuffers.Get().(*[]byte)
-	defer indexBuffers.Put(index)
-	*index = b.AppendIndex((*index)[:0])
-	h := newHeader(batchFrame, b.Len(), b.Data, *index)
+	j, buffers := w.j, scratches.Get().(*scratch)
+	defer scratches.Put(buffers)
+	h, payload := buffers.encode(b, j.diskIsBehind())
 	j.appending.Lock()
 	defer j.appending.Unlock()
 	for {
 		if err := j.makeRoom(ctx, headerSize+int64(h.size)); err != nil {
 			return Position{}, err
 		}
-		err := w.append(h, b, *index)
+		err := w.append(h, b, payload)
 		if !disk.IsFull(err) || w.Epoch.Err() != nil {
 			return j.written(), err
 		}
@@ -85,7 +81,7 @@ func (w *Writer) appendBatch(ctx context.Context, b *event.Batch) (Position, err
 	}
 }
 
-func (w *Writer) append(h header, b *event.Batch, index []byte) error {
+func (w *Writer) append(h header, b *event.Batch, payload [][]byte) error {
 	j := w.j
 	j.mu.Lock()
 	failed := context.Cause(w.Epoch)
@@ -101,7 +97,7 @@ func (w *Writer) append(h header, b *event.Batch, index []byte) error {
 	}
 	mark := unsyncedMark{b.Source, b.Mark}
 	mark.mark.State = bytes.Clone(b.Mark.State)
-	return j.write(h, &mark, b.Data, index)
+	return j.write(h, &mark, payload...)
 }
 
 // Sync returns once all that has been appended is durable.
