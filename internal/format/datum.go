@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
 	"time"
 
 	"weblog-agent/internal/event"
@@ -45,24 +46,60 @@ func (e *datums) AppendRow(dst []byte, row int) []byte {
 	return endRow(dst, start)
 }
 
+// unread is the rest of a row.
+type unread struct{ at, end int }
+
 // decodeRows turns a block of datums in c.Data into columns.
 func decodeRows(c *table.Chunk, columns []Column) error {
 	for i := range c.Values {
 		c.Values[i] = c.Values[i][:0]
 	}
-	for at, end := range rowsOf(c.Data) {
-		row := c.Data[:end]
+	// A row is a chain of lengths. Taking a column from many rows at once lets the processor follow them together.
+	rows := make([]unread, 0, 64)
+	decode := func() error {
 		for i, column := range columns {
-			v := event.Null
-			if at++; at > end {
-				return errSpool
-			} else if row[at-1] != nullBranch {
-				if v, at = decodeValue(row, at, column.Type); at < 0 {
-					return errSpool
-				}
+			had := len(c.Values[i])
+			c.Values[i] = slices.Grow(c.Values[i], len(rows))[:had+len(rows)]
+			if err := decodeColumn(c.Values[i][had:], c.Data, rows, column.Type); err != nil {
+				return err
 			}
-			c.Values[i] = append(c.Values[i], v)
 		}
+		rows = rows[:0]
+		return nil
+	}
+	for at, end := range rowsOf(c.Data) {
+		if rows = append(rows, unread{at, end}); len(rows) == cap(rows) {
+			if err := decode(); err != nil {
+				return err
+			}
+		}
+	}
+	return decode()
+}
+
+// decodeColumn takes the next value of each row.
+func decodeColumn(values []event.Value, data []byte, rows []unread, t event.Type) error {
+	values = values[:len(rows)]
+	for i, row := range rows {
+		at := row.at + 1
+		switch {
+		case at > row.end:
+			return errSpool
+		case data[row.at] == nullBranch:
+			values[i] = event.Null
+		case t == event.String && at+2 <= row.end && data[at]&data[at+1] < 0x80 && data[at]&1 == 0: // nearly all: a length in one or two bytes
+			first := int(data[at])
+			more := first >> 7
+			start := at + 1 + more
+			at = start + (first&0x7f|int(data[at+1])<<7&-more)>>1
+			values[i] = event.Span(start, at)
+		default:
+			values[i], at = decodeValue(data[:row.end], at, t)
+		}
+		if at < 0 || at > row.end {
+			return errSpool
+		}
+		rows[i].at = at
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"weblog-agent/internal/table"
 )
 
-// After trialValues strings, a dictionary is given up if over four in five were new.
-const trialValues = 10_000
+// After trialValues strings, or trialSize bytes of new ones, a dictionary is given up if over four in five were new.
+const trialValues, trialSize = 10_000, 2 << 20
 
 // column is one column of the stripe that is being written.
 type column struct {
@@ -24,7 +24,10 @@ type column struct {
 	trial      []uint64          // entries, until it is sure to stay
 	onTrial    bool
 
-	numbers, seconds []uint64 // of one chunk
+	// Of one chunk.
+	numbers, seconds []uint64
+	strings          []event.Value
+	entries          []int32
 }
 
 func newColumn(kind event.Type, pack table.Pack) *column {
@@ -33,13 +36,13 @@ func newColumn(kind event.Type, pack table.Pack) *column {
 		c.streams[i].pack = pack
 	}
 	if kind == event.String {
-		c.dictionary, c.onTrial = table.NewDictionary(), true
+		c.dictionary, c.onTrial = table.NewDictionary(kind), true
 	}
 	return c
 }
 
 func (c *column) add(chunk *table.Chunk, values []event.Value) {
-	c.numbers, c.seconds = c.numbers[:0], c.seconds[:0]
+	c.numbers, c.seconds, c.strings = c.numbers[:0], c.seconds[:0], c.strings[:0]
 	data := &c.streams[dataStream].plain
 	for _, v := range values {
 		if c.present.add(v != event.Null); v == event.Null {
@@ -52,7 +55,7 @@ func (c *column) add(chunk *table.Chunk, values []event.Value) {
 		c.stats.values++
 		switch c.kind {
 		case event.String:
-			c.addString(chunk.Text(v))
+			c.strings, c.stats.sum = append(c.strings, v), c.stats.sum+int64(len(chunk.Text(v)))
 		case event.Int:
 			c.numbers = append(c.numbers, protowire.EncodeZigZag(int64(v)))
 		case event.Float:
@@ -65,6 +68,7 @@ func (c *column) add(chunk *table.Chunk, values []event.Value) {
 			c.seconds, c.numbers = append(c.seconds, protowire.EncodeZigZag(seconds)), append(c.numbers, nanos)
 		}
 	}
+	c.addStrings(chunk)
 	switch {
 	case c.kind == event.Time:
 		c.put(dataStream, c.seconds)
@@ -72,7 +76,7 @@ func (c *column) add(chunk *table.Chunk, values []event.Value) {
 	case c.kind == event.String && c.dictionary == nil:
 		c.put(lengthStream, c.numbers)
 	case c.onTrial:
-		if c.trial = append(c.trial, c.numbers...); len(c.trial) >= trialValues {
+		if c.trial = append(c.trial, c.numbers...); len(c.trial) >= trialValues || c.dictionary.Size() >= trialSize {
 			c.endTrial()
 		}
 	default:
@@ -87,16 +91,19 @@ func (c *column) put(kind int, values []uint64) {
 	s.drain(false)
 }
 
-func (c *column) addString(text []byte) {
-	c.stats.sum += int64(len(text))
-	if c.dictionary == nil {
-		c.stats.AddString(text)
-		c.numbers, c.streams[dataStream].plain = append(c.numbers, uint64(len(text))), append(c.streams[dataStream].plain, text...)
+// addStrings puts in numbers the entries of a chunk's strings, or without a dictionary their lengths.
+func (c *column) addStrings(chunk *table.Chunk) {
+	if c.dictionary != nil {
+		c.entries = c.dictionary.Add(c.entries[:0], chunk, c.strings, &c.stats.Bounds)
+		for _, entry := range c.entries {
+			c.numbers = append(c.numbers, uint64(entry))
+		}
 		return
 	}
-	entry, fresh := c.dictionary.Add(text)
-	if c.numbers = append(c.numbers, uint64(entry)); fresh {
+	for _, v := range c.strings {
+		text := chunk.Text(v)
 		c.stats.AddString(text)
+		c.numbers, c.streams[dataStream].plain = append(c.numbers, uint64(len(text))), append(c.streams[dataStream].plain, text...)
 	}
 }
 
@@ -104,7 +111,7 @@ func (c *column) addString(text []byte) {
 func (c *column) putEntries(kind int, entries []uint64) {
 	s := &c.streams[kind]
 	for i, entry := range entries {
-		text := c.dictionary.Entry(uint32(entry))
+		text := c.dictionary.Entry(int32(entry))
 		entries[i], s.plain = uint64(len(text)), append(s.plain, text...)
 		s.drain(false)
 	}

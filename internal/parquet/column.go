@@ -39,39 +39,21 @@ type column struct {
 	pages                 [][]byte
 	plainSize, packedSize int64
 	page, scratch         []byte
+	present               []event.Value // of one chunk
 }
 
 func newColumn(kind event.Type, pack table.Pack) *column {
-	return &column{kind: kind, pack: pack, dictionary: table.NewDictionary(), direct: kind == event.Bool}
+	return &column{kind: kind, pack: pack, dictionary: table.NewDictionary(kind), direct: kind == event.Bool}
 }
 
 func (c *column) add(chunk *table.Chunk, values []event.Value) error {
-	var number [8]byte
-	first := len(c.levels)
-	c.levels = append(c.levels, make([]byte, len(values))...)
-	for row, v := range values {
-		if v == event.Null {
-			continue
-		}
-		value, fresh := number[:], true
-		if c.levels[first+row] = 1; c.kind == event.String {
-			value = chunk.Text(v)
-		} else {
-			binary.LittleEndian.PutUint64(value, uint64(v))
-		}
-		if c.direct {
-			c.values = c.appendPlain(c.values, value)
-		} else {
-			var entry uint32
-			entry, fresh = c.dictionary.Add(value)
-			c.entries = append(c.entries, int32(entry))
-		}
-		if c.count++; fresh && c.kind == event.String {
-			c.bounds.AddString(value)
-		} else if fresh {
-			c.bounds.AddNumber(c.kind, v)
-		}
+	values = c.addLevels(values)
+	if c.direct {
+		c.addPlain(chunk, values)
+	} else {
+		c.entries = c.dictionary.Add(c.entries, chunk, values, &c.bounds)
 	}
+	c.count += len(values)
 	full := !c.direct && c.dictionary.Size()+4*c.dictionary.Len() > maxDictionary
 	if !full && len(c.levels) < pageRows && len(c.values) < pageSize {
 		return nil
@@ -81,17 +63,43 @@ func (c *column) add(chunk *table.Chunk, values []event.Value) error {
 	return err
 }
 
-func (c *column) appendPlain(dst, value []byte) []byte {
-	switch {
-	case c.kind == event.String:
-		dst = binary.LittleEndian.AppendUint32(dst, uint32(len(value)))
-	case c.kind == event.Bool && c.count%8 == 0:
-		return append(dst, value[0])
-	case c.kind == event.Bool:
-		dst[len(dst)-1] |= value[0] << (c.count % 8)
-		return dst
+// addLevels notes which values are null, and gives the others.
+func (c *column) addLevels(values []event.Value) []event.Value {
+	c.levels = slices.Grow(c.levels, len(values))[:len(c.levels)+len(values)]
+	c.present = slices.Grow(c.present[:0], len(values))[:len(values)]
+	levels, present, n := c.levels[len(c.levels)-len(values):], c.present, 0
+	for i, v := range values {
+		var level byte
+		if v != event.Null {
+			level = 1
+		}
+		levels[i], present[n] = level, v // nulls come at random, so there is no branch to guess
+		n += int(level)
 	}
-	return append(dst, value...)
+	return present[:n]
+}
+
+func (c *column) addPlain(chunk *table.Chunk, values []event.Value) {
+	for i, v := range values {
+		if c.kind == event.String {
+			c.values = appendString(c.values, chunk.Text(v))
+			c.bounds.AddString(chunk.Text(v))
+			continue
+		}
+		c.bounds.AddNumber(c.kind, v)
+		switch bit := (c.count + i) % 8; {
+		case c.kind != event.Bool:
+			c.values = binary.LittleEndian.AppendUint64(c.values, uint64(v))
+		case bit == 0:
+			c.values = append(c.values, byte(v))
+		default:
+			c.values[len(c.values)-1] |= byte(v) << bit
+		}
+	}
+}
+
+func appendString(dst, text []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(text))), text...)
 }
 
 // endPage writes: | length of the levels u32 | levels | values, or their entries |
@@ -136,8 +144,12 @@ func (c *column) finish() (err error) {
 		return err
 	}
 	c.page = c.page[:0]
-	for entry := range uint32(c.dictionary.Len()) {
-		c.page = c.appendPlain(c.page, c.dictionary.Entry(entry))
+	for entry := range int32(c.dictionary.Len()) {
+		if value := c.dictionary.Entry(entry); c.kind == event.String {
+			c.page = appendString(c.page, value)
+		} else {
+			c.page = append(c.page, value...)
+		}
 	}
 	header := format.DictionaryPageHeader{NumValues: int32(c.dictionary.Len()), Encoding: format.Plain}
 	c.dictionaryPage, err = c.seal(format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
