@@ -36,7 +36,8 @@ type feed struct {
 
 func (d *delivery) startFeed(ctx context.Context) feed {
 	had, again, letters := maps.Clone(d.saved.Marks.Marks), d.saved.Again, d.saved.Replay
-	ring := ordered.New(func() *slot { return &slot{writer: d.newWriter()} }, func(s *slot) { d.prepare(s, had, again) })
+	width := ordered.WidthAmong(d.journal.Holds())
+	ring := ordered.New(width, func() *slot { return &slot{writer: d.newWriter()} }, func(s *slot) { d.prepare(s, had, again) })
 	reader := d.journal.NewReader(d.saved.Cursor)
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {

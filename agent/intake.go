@@ -59,7 +59,7 @@ func (in *intake) attempt(stop context.Context) error {
 			marks = append(marks, m)
 		}
 	}
-	ring := ordered.New(func() *event.Batch { return &event.Batch{} }, in.intercept)
+	ring := ordered.New(ordered.Width(), func() *event.Batch { return &event.Batch{} }, in.intercept)
 	barrier := &barrier{journal: in.journal, writer: w, deliveries: in.readers}
 	var runErr error
 	go func() {
@@ -135,13 +135,8 @@ func intercept(interceptors []component.Interceptor, b *event.Batch) (removed in
 }
 
 func (in *intake) count(b *event.Batch) {
-	size := 0
-	for _, body := range b.Bodies {
-		start, end := body.Bounds()
-		size += end - start + 1
-	}
 	in.taps.offer(b)
 	in.Status.Add(CountEvents, int64(b.Len()))
-	in.Status.Add(CountBytes, int64(size))
+	in.Status.Add(CountBytes, int64(b.Size()))
 	in.Status.Clear(component.RunKey)
 }

@@ -62,6 +62,15 @@ type Tally struct {
 // Len is the number of events.
 func (b *Batch) Len() int { return len(b.Bodies) }
 
+// Size is the bytes of the bodies, with a newline for each.
+func (b *Batch) Size() (size int) {
+	for _, body := range b.Bodies {
+		start, end := body.Bounds()
+		size += end - start + 1
+	}
+	return size
+}
+
 // Oversized reports a batch grown by a long line.
 func (b *Batch) Oversized() bool { return cap(b.Data) > 4*Usual }
 

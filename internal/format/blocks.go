@@ -84,7 +84,7 @@ func eachBlock[T any](ctx context.Context, b *blocks, work func(block []byte, re
 		block  []byte
 		result T
 	}
-	ring := ordered.New(func() *job { return &job{} }, func(j *job) { work(j.block, &j.result) })
+	ring := ordered.New(ordered.Width(), func() *job { return &job{} }, func(j *job) { work(j.block, &j.result) })
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
 		defer ring.Close()

@@ -37,6 +37,13 @@ func (j *Journal) NewHold(cursor Position, yields bool) *Hold {
 	return h
 }
 
+// Holds is the number of sinks that read the journal.
+func (j *Journal) Holds() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(j.holds)
+}
+
 // Release ends a hold. What only it kept is deleted with the next Advance.
 func (h *Hold) Release() {
 	h.j.mu.Lock()

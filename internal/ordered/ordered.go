@@ -11,6 +11,9 @@ import (
 // capped because each item holds buffers.
 func Width() int { return min(runtime.GOMAXPROCS(0), 8) + 2 }
 
+// WidthAmong is the Width for one of several rings that work on the same input, and so fill the cores together.
+func WidthAmong(rings int) int { return max(3*Width()/max(rings, 3), 2) }
+
 // Ring circulates a fixed set of items, which bounds memory: a producer takes one
 // from Free and submits it, and a consumer takes it from Done and recycles it.
 type Ring[T comparable] struct {
@@ -26,9 +29,9 @@ type Ring[T comparable] struct {
 	parked []T // free, but kept out of Free until then
 }
 
-// New makes a ring of Width items that each pass through work.
-func New[T comparable](newItem func() T, work func(T)) *Ring[T] {
-	r := &Ring[T]{Free: make(chan T, Width()), Done: make(chan T, Width()), work: work, last: make(chan struct{})}
+// New makes a ring of width items that each pass through work.
+func New[T comparable](width int, newItem func() T, work func(T)) *Ring[T] {
+	r := &Ring[T]{Free: make(chan T, width), Done: make(chan T, width), work: work, last: make(chan struct{})}
 	close(r.last)
 	for range cap(r.Free) {
 		r.Free <- newItem()

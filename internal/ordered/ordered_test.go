@@ -8,7 +8,7 @@ func TestResultsKeepTheirOrder(t *testing.T) {
 	for i := range ended {
 		ended[i] = make(chan struct{})
 	}
-	ring := New(func() *int { return new(int) }, func(n *int) {
+	ring := New(Width(), func() *int { return new(int) }, func(n *int) {
 		<-ended[*n+1]
 		close(ended[*n])
 	})
@@ -35,7 +35,7 @@ func TestResultsKeepTheirOrder(t *testing.T) {
 }
 
 func TestNothingIsFreeWhileAnItemTravelsAlone(t *testing.T) {
-	ring := New(func() *int { return new(int) }, func(*int) {})
+	ring := New(Width(), func() *int { return new(int) }, func(*int) {})
 	ring.Submit(<-ring.Free)
 	ring.SubmitAlone(<-ring.Free)
 	if ring.Recycle(<-ring.Done); len(ring.Free) != 0 {

@@ -168,7 +168,11 @@ func (s *Sink) put(ctx context.Context, f *spool, name string) error {
 	}
 	content.WriteTo = func(w io.Writer) error {
 		return disk.Use(s.fs, s.spoolPath(f), os.O_RDONLY, func(spool disk.File) error {
-			return f.Finish(ctx, w, format.Spool{ReaderAt: spool, Size: f.Size, Schema: f.Schema})
+			finish := func() error { return f.Finish(ctx, w, format.Spool{ReaderAt: spool, Size: f.Size, Schema: f.Schema}) }
+			if f.Verbatim() {
+				return finish()
+			}
+			return encoding.take(ctx, finish)
 		})
 	}
 	return s.dest.Store.Put(ctx, name, content)

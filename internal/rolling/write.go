@@ -76,7 +76,7 @@ func (s *Sink) NewWriter() component.Writer {
 func (w *writer) Encode(b *event.Batch) {
 	w.encoder.Bind(b)
 	w.sort(b)
-	rows, ends := slices.Grow(w.rows[:0], len(b.Data)+b.Len()), append(w.ends[:0], 0)
+	rows, ends := slices.Grow(w.rows[:0], b.Size()), append(w.ends[:0], 0)
 	for i := range w.groups {
 		g := &w.groups[i]
 		g.first = len(ends) - 1
