@@ -93,10 +93,8 @@ func (a *Agent) drawing() admin.Pipeline {
 	}
 	for _, s := range r.Sinks {
 		n := nodeOf(RoleSink, s.ComponentReport, s.Channel, s.Backlog)
-		n.Events, n.Filtered, n.DeadLetters, n.From, n.OpenFiles = s.Total.Delivered, s.Total.Filtered, s.Total.DeadLetters, s.From, s.OpenFiles
-		for _, lost := range s.Total.Lost {
-			n.Lost += lost
-		}
+		n.Events, n.Filtered, n.DeadLetters, n.Lost = s.Total.Delivered, s.Total.Filtered, s.Total.DeadLetters, s.Total.AllLost()
+		n.From, n.OpenFiles = s.From, s.OpenFiles
 		if s.Stuck() && !s.Failing() {
 			n.Conditions = append(n.Conditions, admin.Condition{Level: slog.LevelError.String(), Gist: "it has work, and has finished none for over a minute"})
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"weblog-agent/conf"
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/disk"
-	"weblog-agent/internal/journal"
 )
 
 // Options are what the command line decides.
@@ -117,42 +115,25 @@ func (a *Agent) supervise(stop context.Context) error {
 	return nil
 }
 
-// bearWithFailures returns before the stop if something keeps failing and no event moves.
-func (a *Agent) bearWithFailures(stop context.Context) {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	last, since := int64(-1), time.Now()
-	for time.Since(since) < a.options.Patience {
-		select {
-		case <-stop.Done():
-			return
-		case <-ticker.C:
-		}
-		if moved := a.now().moved(); moved != last || !a.now().failing() {
-			last, since = moved, time.Now()
-		}
-	}
-	a.options.Log.Error("giving up after " + a.options.Patience.String() + " without progress; the next run goes on from here")
-}
+// fatal is a failure of data_dir after components were stopped. To start the old ones again would take
+// the same disk, so the agent ends, as a start that met it would.
+type fatal struct{ error }
 
-// moved grows as events are taken and delivered.
-func (p *pipeline) moved() (n int64) {
-	for _, d := range p.deliveries {
-		total, _ := d.counts()
-		n += d.journal.End().Events + total.Delivered
+// exclusively has the goroutine of Run do something, while no component starts or ends.
+func (a *Agent) exclusively(ctx context.Context, do func() error) error {
+	result := make(chan error, 1)
+	request := func() error {
+		err := do()
+		result <- err
+		f, _ := errors.AsType[fatal](err)
+		return f.error
 	}
-	return n
-}
-
-func (p *pipeline) failing() bool {
-	uploading, unregistered := false, false
-	for _, d := range p.deliveries {
-		if d.Status.Failing(deliverKey) || d.Status.Failing(shipKey) {
-			return true
-		}
-		unregistered = unregistered || d.Status.Failing(registerKey)
-		uploading = uploading || d.spooler != nil && d.spooler.Shipping()
+	select {
+	case a.requests <- request:
+		return <-result
+	case <-a.ending:
+		return errStopping
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	return slices.ContainsFunc(p.intakes, func(in *intake) bool { return in.Status.Failing(component.RunKey) }) || !uploading && unregistered ||
-		!uploading && slices.ContainsFunc(p.config.Channels, func(c conf.Channel) bool { return c.Status.Failing(journal.FullKey) })
 }

@@ -62,18 +62,21 @@ func unchanged[Old, Next identified](prefix string, old []Old, next []Next) (nam
 	return names
 }
 
+// absent reports the zero that stands for a block which a config lacks.
+func absent(id conf.Identity) bool { return id.Status == nil }
+
 func compare[T identified](r *Reloaded, prefix string, old, next []T) {
 	for _, c := range next {
 		switch now, before := c.ID(), named(old, c.ID().Name).ID(); {
-		case now.Status == nil || now.Digest == before.Digest:
-		case before.Status == nil:
+		case absent(now) || now.Digest == before.Digest:
+		case absent(before):
 			r.Added = append(r.Added, prefix+now.Name)
 		default:
 			r.Changed = append(r.Changed, prefix+now.Name)
 		}
 	}
 	for _, c := range old {
-		if before := c.ID(); before.Status != nil && named(next, before.Name).ID().Status == nil {
+		if before := c.ID(); !absent(before) && absent(named(next, before.Name).ID()) {
 			r.Removed = append(r.Removed, prefix+before.Name)
 		}
 	}

@@ -14,11 +14,11 @@ func (a *Agent) ours(path string) bool {
 	within := func(dir string) bool { return strings.HasPrefix(path, dir+"/") }
 	return within(a.data.path) || within(a.realData()) || slices.ContainsFunc(a.now().config.Sinks, func(s conf.Sink) bool {
 		spooler, ok := s.Sink.(component.Spooler)
-		if !ok || spooler.Owns(path) {
-			return ok
+		if !ok {
+			return false
 		}
 		root := spooler.Destination()
-		return filepath.IsAbs(root) && spooler.Owns(root+"/"+filepath.Base(path)) && within(withoutLinks(root))
+		return spooler.Owns(path) || filepath.IsAbs(root) && spooler.Owns(root+"/"+filepath.Base(path)) && within(withoutLinks(root))
 	})
 }
 

@@ -44,39 +44,20 @@ type Reloaded struct {
 
 func (r Reloaded) String() string {
 	var parts []string
-	for i, names := range [][]string{r.Added, r.Changed, r.Removed, r.Restarted} {
+	tell := func(did string, names []string) {
 		if names != nil {
-			parts = append(parts, []string{"added ", "changed ", "removed ", "restarted "}[i]+strings.Join(names, ", "))
+			parts = append(parts, did+" "+strings.Join(names, ", "))
 		}
 	}
+	tell("added", r.Added)
+	tell("changed", r.Changed)
+	tell("removed", r.Removed)
+	tell("restarted", r.Restarted)
 	return fmt.Sprintf("reloaded %s, version %s: %s", r.Path, r.Version, cmp.Or(strings.Join(parts, "; "), "no component has changed"))
 }
 
-// fatal is a failure of data_dir after components were stopped. To start the old ones again would take
-// the same disk, so the agent ends, as a start that met it would.
-type fatal struct{ error }
-
 func halfWay(err error) error {
 	return fatal{fmt.Errorf("the reload failed half way, so the agent ends: %w", err)}
-}
-
-// exclusively has the goroutine of Run do something, while no component starts or ends.
-func (a *Agent) exclusively(ctx context.Context, do func() error) error {
-	result := make(chan error, 1)
-	request := func() error {
-		err := do()
-		result <- err
-		f, _ := errors.AsType[fatal](err)
-		return f.error
-	}
-	select {
-	case a.requests <- request:
-		return <-result
-	case <-a.ending:
-		return errStopping
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // Reload puts in force what the config's file now says, or else leaves all as it is. It waits for Run.

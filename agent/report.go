@@ -147,7 +147,7 @@ func channelReport(c ComponentReport, j *journal.Journal) ChannelReport {
 }
 
 func (d *delivery) report() SinkReport {
-	s := SinkReport{ComponentReport: reportOf(d.Identity), Channel: d.Channel, From: d.From, Skips: d.WhenFull == "skip"}
+	s := SinkReport{ComponentReport: reportOf(d.Identity), Channel: d.Channel, Skips: d.WhenFull == "skip"}
 	s.Total, s.Run = d.counts()
 	s.DeadBytes, _ = d.dead.size() // the delivery reports a failure
 	if remote, ok := d.sink.(component.Remote); ok {

@@ -47,3 +47,15 @@ func (p phases) retry(board *status.Board, key string, try func() error) error {
 		}
 	}
 }
+
+// poll waits for what nothing announces.
+func poll(ctx context.Context, ready func() bool) error {
+	for wait := time.Millisecond; !ready(); wait = min(2*wait, tick/4) {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

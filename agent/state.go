@@ -78,12 +78,14 @@ func (d dataDir) existingManifest() (*manifest, error) {
 	return m, err
 }
 
+// named is find for a name that a user has typed.
 func (m *manifest) named(role Role, name string) (*entry, error) {
+	if e := m.find(role, name); e != nil {
+		return e, nil
+	}
 	var names []string
-	for i, e := range m.Entries {
-		if e.Role == role && e.Name == name {
-			return &m.Entries[i], nil
-		} else if e.Role == role {
+	for _, e := range m.Entries {
+		if e.Role == role {
 			names = append(names, e.Name)
 		}
 	}

@@ -70,10 +70,8 @@ func (a *Agent) tap(ctx context.Context, name string, send func(Tapped) error) e
 	w := &watcher{batches: make(chan []byte, 256)} // of small batches, or else one
 	at.set(w, true)
 	defer func() { at.set(w, false) }()
-	for err, ticks := send(Tapped{}), time.Tick(tick); ; {
-		if err != nil {
-			return err
-		}
+	ticks := time.Tick(tick)
+	for err = send(Tapped{}); err == nil; {
 		select {
 		case stored := <-w.batches:
 			err = send(Tapped{stored, columns, w.dropped.Swap(0)})
@@ -93,6 +91,7 @@ func (a *Agent) tap(ctx context.Context, name string, send func(Tapped) error) e
 			return errStopping
 		}
 	}
+	return err
 }
 
 func (a *Agent) tapPoint(name string) (at *taps, columns []event.Choice, err error) {

@@ -42,8 +42,8 @@ type Client struct {
 	lanes   map[laneID]*lane
 }
 
-// Locate finds the table's regions, unless they are known.
-func (c *Client) Locate(ctx context.Context) error {
+// locate finds the table's regions, unless they are known.
+func (c *Client) locate(ctx context.Context) error {
 	if c.fresh {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (c *Client) Put(ctx context.Context, rows *Rows, patience time.Duration) er
 
 // round sends each row once, to all servers at the same time.
 func (c *Client) round(ctx context.Context, rows *Rows) error {
-	if err := c.Locate(ctx); err != nil {
+	if err := c.locate(ctx); err != nil {
 		return err
 	}
 	for i := range rows.rows {

@@ -164,7 +164,7 @@ func TestZooKeeperThatIsNone(t *testing.T) {
 			}
 		}()
 		c := Client{ZooKeeper: []string{l.Addr().String()}}
-		if err := c.Locate(ctx); !strings.Contains(fmt.Sprint(err), want) {
+		if err := c.locate(ctx); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v", greeting, err)
 		}
 		cancel()

@@ -15,7 +15,7 @@ type Tree interface {
 	Stat(ctx context.Context, name string) (Entry, error)
 	// List gives what is directly in a folder, in the order of the names.
 	List(ctx context.Context, dir string) ([]Entry, error)
-	// Open gives a file as it was listed. Reading ends when ctx does.
+	// Open gives a file as it was listed, or else it or a read gives ErrReplaced. Reading ends when ctx does.
 	Open(ctx context.Context, file Entry) (File, error)
 	// Rename never overwrites: it gives fs.ErrExist.
 	Rename(ctx context.Context, from, to string) error

@@ -16,8 +16,8 @@ import (
 	"weblog-agent/internal/template"
 )
 
-// TallyRetimed counts the events whose time a broker would refuse.
-const TallyRetimed = "dated before 1970 or in the future, and stamped with the time of sending"
+// tallyRetimed counts the events whose time a broker would refuse.
+const tallyRetimed = "dated before 1970 or in the future, and stamped with the time of sending"
 
 // maxAhead is within the hour that brokers allow since Kafka 4.
 const maxAhead = 30 * time.Minute
@@ -143,7 +143,7 @@ func (w *writer) stamp(b *event.Batch) {
 			retimed++
 		}
 	}
-	b.Tally(TallyRetimed, retimed)
+	b.Tally(tallyRetimed, retimed)
 }
 
 func (w *writer) Write(ctx context.Context, b *event.Batch) error {

@@ -87,7 +87,7 @@ func (f *FS) Remove(ctx context.Context, name string) error {
 	return f.with(ctx, func(c *connection) error { return c.Remove(absolute(name)) })
 }
 
-// Open implements store.Tree. A file that another has replaced gives fs.ErrNotExist.
+// Open implements store.Tree.
 func (f *FS) Open(ctx context.Context, listed store.Entry) (store.File, error) {
 	c, release, err := f.acquire(ctx)
 	if err != nil {
@@ -108,7 +108,7 @@ func openListed(c *connection, listed store.Entry) (*hdfs.FileReader, error) {
 	case err != nil:
 		return nil, err
 	case listed.Version != "" && listed.Version != entry(name, reader.Stat()).Version:
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+		return nil, &fs.PathError{Op: "open", Path: name, Err: store.ErrReplaced}
 	case statusOf(reader.Stat()).GetEcPolicy() != nil:
 		return nil, fmt.Errorf("%s is erasure-coded, which this agent cannot read; copy it to a replicated folder with hdfs dfs -cp", name)
 	}

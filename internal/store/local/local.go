@@ -68,7 +68,7 @@ func holdsItself(dir string) bool {
 	return false
 }
 
-// Open implements store.Tree. A file that another has replaced does not exist.
+// Open implements store.Tree.
 func (t Tree) Open(ctx context.Context, entry store.Entry) (store.File, error) {
 	f, err := os.OpenFile(entry.Name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe in its place must not block
 	if err != nil {

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"weblog-agent/internal/journal"
 )
@@ -38,15 +37,4 @@ func (b *barrier) sync(ctx context.Context) error {
 		}
 		return all
 	})
-}
-
-func poll(ctx context.Context, ready func() bool) error {
-	for wait := time.Millisecond; !ready(); wait = min(2*wait, tick/4) {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
 }
