@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"bytes"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"weblog-agent/internal/disk"
+	"weblog-agent/internal/disk/disktest"
 )
 
 // readCounter counts how often each checkpoint is read.
@@ -35,4 +38,19 @@ func TestAStartReadsEachCheckpointOnce(t *testing.T) {
 		t.Errorf("got %v, want %v", counter.reads, want)
 	}
 	r.must(a.Run(t.Context(), t.Context()))
+}
+
+func FuzzStateFile(f *testing.F) {
+	f.Add([]byte("weblog-agent state 1 00000000\n"), []byte(`{"cursor":{},"marks":"AA==","prepared":{"marks":"Ag=="}}`))
+	f.Fuzz(func(t *testing.T, raw, body []byte) {
+		fsys := disktest.New(1 << 30)
+		for _, content := range [][]byte{raw, seal(body)} {
+			if err := disk.WriteFile(fsys, "/checkpoint", bytes.NewReader(content)); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := loadSealed[checkpoint](fsys, "/checkpoint"); err != nil && !strings.HasPrefix(err.Error(), "/checkpoint ") {
+				t.Errorf("the error does not name the file: %v", err)
+			}
+		}
+	})
 }

@@ -20,8 +20,11 @@ func saveSealed[T any](fsys disk.FS, path string, value T) error {
 	if err != nil {
 		return err
 	}
-	body = append(body, '\n')
-	return disk.Replace(fsys, path, bytes.NewReader(append(fmt.Appendf(nil, sealFormat, stateVersion, crc32.ChecksumIEEE(body)), body...)))
+	return disk.Replace(fsys, path, bytes.NewReader(seal(append(body, '\n'))))
+}
+
+func seal(body []byte) []byte {
+	return append(fmt.Appendf(nil, sealFormat, stateVersion, crc32.ChecksumIEEE(body)), body...)
 }
 
 func loadSealed[T any](fsys disk.FS, path string) (value T, err error) {
@@ -29,15 +32,18 @@ func loadSealed[T any](fsys disk.FS, path string) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	seal, body, _ := bytes.Cut(data, []byte("\n"))
+	first, body, _ := bytes.Cut(data, []byte("\n"))
 	var version int
 	var checksum uint32
-	_, err = fmt.Sscanf(string(seal)+"\n", sealFormat, &version, &checksum)
+	_, err = fmt.Sscanf(string(first)+"\n", sealFormat, &version, &checksum)
 	switch {
 	case version > stateVersion:
 		return value, fmt.Errorf("%s has format version %d, which only a newer weblog-agent reads", path, version)
 	case err != nil || checksum != crc32.ChecksumIEEE(body):
 		return value, fmt.Errorf("%s is damaged: its checksum does not match", path)
 	}
-	return value, json.Unmarshal(body, &value)
+	if err := json.Unmarshal(body, &value); err != nil {
+		return value, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return value, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
@@ -157,4 +158,19 @@ func TestAddresses(t *testing.T) {
 		_, err := (&Config{Metastore: wrong}).load(component.Env{})
 		wantError(t, err, "is not a metastore's address")
 	}
+}
+
+func FuzzPath(f *testing.F) {
+	f.Add("/logs/site=shop/dt=%Y-%m-%d/status={status}", "a%2Fb%00\xff")
+	f.Add("hdfs://nn/%Y/%m", "100%")
+	f.Fuzz(func(t *testing.T, path, escaped string) {
+		if table, err := Describe("web.hits", filesOf(t, path, "parquet", "status", "url")); err == nil {
+			if _, ok := table.values(table.example); !ok {
+				t.Errorf("the folder %q does not have the keys %v", table.example, table.keys)
+			}
+		}
+		if value := unescape(escaped); !utf8.ValidString(value) || strings.Contains(value, "\x00") {
+			t.Errorf("no metastore holds %q", value)
+		}
+	})
 }

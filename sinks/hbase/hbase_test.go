@@ -249,3 +249,22 @@ func TestSettings(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRowKey(f *testing.F) {
+	f.Add(defaultKey)
+	f.Add("{note}{@uuid}")
+	f.Add("{@{@id}")
+	f.Fuzz(func(t *testing.T, text string) {
+		k, err := newKeyMaker(text, []string{"note"})
+		if err != nil {
+			return
+		}
+		b := &event.Batch{Mark: event.Mark{Stream: 1}}
+		b.Add(event.Store(b, "same"), 5)
+		b.Add(event.Store(b, "same"), 10)
+		k.bind(b)
+		if first := string(k.of(0, may1)); k.unique == (first == string(k.of(1, may1))) {
+			t.Errorf("unique is %v, and the first key %q", k.unique, first)
+		}
+	})
+}

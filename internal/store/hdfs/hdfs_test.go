@@ -226,3 +226,18 @@ func TestOldConnectionsAreNotReused(t *testing.T) {
 		f.idle = nil
 	}
 }
+
+func FuzzURL(f *testing.F) {
+	f.Add("hdfs://namenode:8020/weblogs/../a")
+	f.Add("HDFS://[::1]")
+	f.Fuzz(func(t *testing.T, url string) {
+		var first, second FS
+		name, err := first.locate(url, nil, &site{})
+		if err != nil {
+			return
+		}
+		if again, err := second.locate(first.URL(name), nil, &site{}); err != nil || again != name || second.authority != first.authority {
+			t.Errorf("%q gives %q, and that %q, %v", url, first.URL(name), second.URL(again), err)
+		}
+	})
+}

@@ -381,3 +381,18 @@ func TestBadSettings(t *testing.T) {
 		}
 	}
 }
+
+func FuzzURL(f *testing.F) {
+	f.Add("my-bucket/weblogs/../a", "a/b")
+	f.Fuzz(func(t *testing.T, rest, start string) {
+		if bucket, name, err := ParseURL("s3://" + rest); err == nil {
+			url := (&Bucket{name: bucket}).URL(name)
+			if again, nameAgain, err := ParseURL(url); err != nil || again != bucket || nameAgain != name {
+				t.Errorf("%q gives %q and %q, %v", url, again, nameAgain, err)
+			}
+		}
+		if _, _, err := ParseURL("s3://key:" + start + "hunter2@my-bucket"); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("with keys in the URL: %v", err)
+		}
+	})
+}
