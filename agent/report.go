@@ -122,7 +122,7 @@ func (a *Agent) Report() Report {
 
 // levels is the part of a report that needs no history and reads no event. The journals are by channel.
 func (a *Agent) levels() (Report, map[string]*journal.Journal) {
-	r, journals := Report{Time: time.Now(), Running: true, DataDir: a.data.path}, map[string]*journal.Journal{}
+	r, journals := Report{Running: true, DataDir: a.data.path}, map[string]*journal.Journal{}
 	r.Disk.Free, _ = a.data.fs.Free(a.data.path) // the channel reports a failure
 	p := a.now()
 	r.Config = ConfigReport{p.config.Path, p.config.Version, p.since, *a.reloads.Load()}
@@ -138,6 +138,7 @@ func (a *Agent) levels() (Report, map[string]*journal.Journal) {
 		journals[c.Name] = c.journal
 		r.Channels = append(r.Channels, channelReport(reportOf(c.Identity), c.journal))
 	}
+	r.Time = time.Now() // last, so that nothing in the report is younger
 	return r, journals
 }
 
