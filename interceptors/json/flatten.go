@@ -124,7 +124,7 @@ func (f *flattener) skipKey(key []byte) {
 func (f *flattener) locate(value []byte, quote string) event.Value {
 	rest, q := f.batch.Text(f.rest), len(quote)
 	if len(rest) < len(value)+2*q || !bytes.Equal(rest[q:q+len(value)], value) || string(rest[q+len(value):][:q]) != quote || bytes.HasSuffix(value, []byte(`\`)) {
-		f.skipString()
+		f.skipValue()
 		return event.Store(f.batch, value)
 	}
 	start, _ := f.rest.Bounds()
@@ -132,14 +132,23 @@ func (f *flattener) locate(value []byte, quote string) event.Value {
 	return event.Span(start+q, start+q+len(value))
 }
 
-// skipString moves rest past the string that it starts with, or empties it if there is none.
-func (f *flattener) skipString() {
+// skipValue moves rest past the string, array or object that it starts with, or empties it if there is none.
+func (f *flattener) skipValue() {
 	rest := f.batch.Text(f.rest)
-	for at := 1; at < len(rest) && rest[0] == '"'; at++ {
-		switch rest[at] {
-		case '\\':
+	opens := len(rest) > 0 && (rest[0] == '"' || rest[0] == '[' || rest[0] == '{')
+	depth, quoted := 0, false
+	for at := 0; opens && at < len(rest); at++ {
+		switch c := rest[at]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
 			at++
-		case '"':
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		}
+		if depth == 0 && !quoted {
 			f.rest += event.Span(at+1, 0)
 			return
 		}
