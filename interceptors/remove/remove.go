@@ -17,25 +17,26 @@ import (
 type Config struct {
 	Fields   []string `hcl:"fields" doc:"Fields to take away. body empties the body."`
 	Matching string   `hcl:"matching" doc:"Regular expression for the whole names of further fields."`
-	KeepBody bool     `hcl:"keep_body" doc:"Leave the values in the body. By default a dash takes their place."`
+	KeepBody bool     `hcl:"keep_body" doc:"Leave the body and the other fields as they are. By default a dash takes each value's place in them, and that of all of a line that did not parse."`
 }
 
 type interceptor struct {
 	Config
-	matching *pattern.Pattern
-	schema   event.Schema
+	matching pattern.Whole
+	schema   event.Schema // before it
+	sought   []string     // in text that did not parse
 }
 
 // New makes a remove interceptor.
 func New(cfg Config, env component.Env) (component.Interceptor, error) {
-	i := &interceptor{Config: cfg, schema: slices.Clone(*env.Schema)}
-	var errs []error
-	if cfg.Matching != "" {
-		var err error
-		if i.matching, err = pattern.Compile("^(?:" + cfg.Matching + ")$"); err != nil {
+	i := &interceptor{Config: cfg, schema: slices.Clone(*env.Schema), sought: slices.Clone(cfg.Fields)}
+	matches := cfg.Matching != ""
+	if matches {
+		if err := i.matching.UnmarshalText([]byte(cfg.Matching)); err != nil {
 			return nil, &setting.Error{Name: "matching", Err: err}
 		}
 	}
+	var errs []error
 	for _, name := range cfg.Fields {
 		if err := setting.CheckField(name, env.Schema.Names()); err != nil {
 			errs = append(errs, &setting.Error{Name: "fields", Err: err})
@@ -43,11 +44,17 @@ func New(cfg Config, env component.Env) (component.Interceptor, error) {
 			errs = append(errs, setting.Errorf("fields", "the agent needs %s. Leave it out of a sink's columns instead", name))
 		}
 	}
-	before, open := len(*env.Schema), env.Schema.Open()
-	*env.Schema = slices.DeleteFunc(*env.Schema, func(f event.Field) bool { return f != event.AnyField && i.removes(f.Name) })
-	if len(cfg.Fields) == 0 && cfg.Matching == "" {
+	for _, f := range i.schema {
+		if f == event.AnyField && matches {
+			i.sought = append(i.sought, redact.Undeclared)
+		} else if f != event.AnyField && i.removes(f.Name) {
+			i.sought = append(i.sought, f.Name)
+			env.Schema.Remove(f.Name)
+		}
+	}
+	if len(cfg.Fields) == 0 && !matches {
 		errs = append(errs, setting.Errorf("fields", `is needed, as in fields = ["user"]`))
-	} else if len(cfg.Fields) == 0 && !open && len(*env.Schema) == before {
+	} else if len(i.sought) == 0 {
 		errs = append(errs, setting.Errorf("matching", "matches no whole name. %s", setting.Suggest(cfg.Matching, env.Schema.Names())))
 	}
 	return i, errors.Join(errs...)
@@ -62,37 +69,33 @@ func (i *interceptor) removes(name string) bool {
 }
 
 func (i *interceptor) names(name string) bool {
-	if i.matching == nil || own(name) {
-		return slices.Contains(i.Fields, name)
-	}
-	m := i.matching.Matcher()
-	defer m.Release()
-	return slices.Contains(i.Fields, name) || m.Find([]byte(name))
+	return slices.Contains(i.Fields, name) || i.Matching != "" && !own(name) && i.matching.Admits(name)
 }
 
 func (i *interceptor) Intercept(b *event.Batch) {
-	var gone []event.Column
-	for _, c := range b.Columns {
-		if i.removes(c.Name) {
-			c, _ = b.Convert(c, event.String)
-			gone = append(gone, c)
-		}
-	}
 	if slices.Contains(i.Fields, event.BodyField) {
 		clear(b.Bodies)
 		b.Parsed, b.Littered = true, true
-	} else if !i.KeepBody {
-		body := redact.Body{Batch: b, Schema: i.schema}
-		for row := range b.Len() {
-			for _, c := range gone {
-				if v := c.At(row); v != event.Null {
-					body.Change(row, c.Name, v, event.Null)
-				}
-			}
-			body.Apply(row)
+	}
+	if !i.KeepBody {
+		i.hideValues(b)
+	}
+	for _, c := range slices.Backward(b.Columns) {
+		if i.removes(c.Name) {
+			b.Remove(c.Name)
 		}
 	}
-	for _, c := range gone {
-		b.Remove(c.Name)
+}
+
+func (i *interceptor) hideValues(b *event.Batch) {
+	e := redact.NewEditor(b, i.schema, func(f event.Field) bool { return i.removes(f.Name) })
+	for row := range b.Len() {
+		for _, f := range e.Chosen {
+			e.Change(row, f, event.Null)
+		}
+		if text := e.Unparsed(row); text != nil && !slices.Contains(e.Chosen, text) && e.MayHide(row, text, i.sought) {
+			e.Withhold(row, text, "remove withheld the text")
+		}
+		e.Apply(row)
 	}
 }

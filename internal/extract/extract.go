@@ -2,6 +2,7 @@
 package extract
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -94,6 +95,16 @@ func (r *Reader) Fail(row int, why string) {
 		}
 		r.faults[row] = r.lastFault
 	}
+}
+
+// FailedField names the field that a parse_error is about. It is nil for the body.
+func FailedField(reason []byte) []byte {
+	rest, ok := bytes.CutPrefix(reason, []byte("in "))
+	if !ok {
+		return nil
+	}
+	name, _, _ := bytes.Cut(rest, []byte(", "))
+	return name
 }
 
 // Mistyped is the reason for a value that is not of its field's type.

@@ -77,7 +77,11 @@ func (p *Parts) Fill(b *event.Batch, cut Cut) {
 			fault = mistyped
 		}
 		for i, v := range parts {
-			if isTime := p.fields[i].Type == event.Time && p.fields[i].Name == event.TimeField; isTime && v != event.Null || !isTime && fault == "" && columns[i] != nil {
+			wanted := fault == "" && columns[i] != nil
+			if p.fields[i].Type == event.Time && p.fields[i].Name == event.TimeField {
+				wanted = v != event.Null
+			}
+			if wanted {
 				columns[i][row] = v
 			}
 		}

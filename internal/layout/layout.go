@@ -37,31 +37,33 @@ type Layout struct {
 	message, exception int // indexes of Fields; message is -1 if there is none
 }
 
-// Parse sets the fields of every event of a batch, as spans of its body.
+// Parse sets the fields of every event of a batch, as spans of its body. An earlier parse_error stays.
 func (l *Layout) Parse(b *event.Batch) {
 	var columns [maxFields][]event.Value
+	last := len(l.Fields) - 1
 	times := b.Edit(Time)
-	for i, f := range l.Fields {
+	for i, f := range l.Fields[:last] {
 		columns[i] = b.Set(f)
 	}
+	faults := b.Edit(Fault)
 	s := scanner{Layout: l, steps: l.steps}
-	faults := map[string]event.Value{}
+	stored := map[string]event.Value{}
 	for row, body := range b.Bodies {
 		near := times[row]
 		if near == event.Null {
 			near = b.Arrival
 		}
 		s.base, _ = body.Bounds()
-		if fault := s.scan(b.Text(body), near); fault != "" {
-			if _, stored := faults[fault]; !stored {
-				faults[fault] = event.Store(b, fault)
+		if fault := s.scan(b.Text(body), near); fault != "" && faults[row] == event.Null {
+			if _, known := stored[fault]; !known {
+				stored[fault] = event.Store(b, fault)
 			}
-			s.values[len(l.Fields)-1] = faults[fault]
+			faults[row] = stored[fault]
 		}
 		if s.values[0] == event.Null {
 			s.values[0] = times[row]
 		}
-		for i := range l.Fields {
+		for i := range last {
 			columns[i][row] = s.values[i]
 		}
 	}
