@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	"weblog-agent/internal/event"
+	"weblog-agent/internal/redact"
 )
 
 const (
 	clientField = "client_ip"
+	hostField   = "remote_host" // the client's name, in a log that has its address too
 	agentField  = "user_agent"
 )
 
@@ -42,13 +44,14 @@ type field struct {
 type edit struct{ from, shift int }
 
 func (r *rewriter) rewrite(b *event.Batch) {
+	redact.Rename(b, r.maskName)
 	r.out, r.fields = r.out[:0], r.fields[:0]
 	for _, c := range b.Columns {
 		if c.Type == event.String && !c.Empty() {
 			r.fields = append(r.fields, field{b.Edit(c.Field), c.Name == agentField, slices.Contains(versionFields, c.Name), event.Null, event.Null})
 		}
 	}
-	clients, agents := b.Column(clientField), b.Column(agentField)
+	clients, hosts, agents, faults := b.Column(clientField), b.Column(hostField), b.Column(agentField), b.Column(event.ParseErrorField)
 	span := func(c *event.Column, row int) event.Value {
 		if c.Type != event.String {
 			return event.Null
@@ -56,13 +59,39 @@ func (r *rewriter) rewrite(b *event.Batch) {
 		return c.At(row)
 	}
 	for row := range b.Len() {
-		if r.client = (netip.Addr{}); span(&clients, row) != event.Null {
-			r.noteClient(b, row, b.Text(clients.At(row)))
+		if host := span(&hosts, row); host != event.Null {
+			r.noteClient(b, row, b.Text(host))
+		}
+		r.client = netip.Addr{}
+		if client := span(&clients, row); client != event.Null {
+			r.noteClient(b, row, b.Text(client))
+		} else if faults.At(row) != event.Null && b.Has(clientField) {
+			r.noteClient(b, row, likelyClient(b.Body(row)))
 		}
 		r.survey(b, row, span(&agents, row))
 		r.rewriteEvent(b, row)
 	}
 	b.Data = append(b.Data[:0], r.out...)
+}
+
+// likelyClient is the word before "- user [", if a line that did not parse starts as one of an access log does.
+func likelyClient(line []byte) []byte {
+	head, _, found := bytes.Cut(line, []byte(" ["))
+	head, _, dashed := bytes.Cut(head, []byte(" - "))
+	if !found || !dashed {
+		return nil
+	}
+	return head[bytes.LastIndexByte(head, ' ')+1:]
+}
+
+// maskName is for JSON that has addresses as keys.
+func (r *rewriter) maskName(c event.Column) string {
+	r.client, r.out = netip.Addr{}, append(r.out[:0], c.Name...)
+	if r.found = r.addresses(r.found, r.out, 0, 0); len(r.found) == 0 {
+		return c.Name
+	}
+	start, end := r.write(r.out, r.found, func(edit) {}).Bounds()
+	return string(r.out[start:end])
 }
 
 // noteClient sets r.client. One that is not found as an address, such as a host name, is replaced letter for letter.
@@ -178,10 +207,10 @@ func (r *rewriter) moved(offset, shift int) int {
 
 // within gives the place of one span in another, if it lies there.
 func within(part, whole event.Value) (start, end int, inside bool) {
-	start, end = part.Bounds()
-	from, to := whole.Bounds()
-	if part == event.Null || start < from || end > to {
+	at, inside := part.Within(whole)
+	if !inside {
 		return 0, 0, false
 	}
-	return start - from, end - from, true
+	start, end = part.Bounds()
+	return at, at + end - start, true
 }
