@@ -10,6 +10,7 @@ import (
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/setting"
+	"weblog-agent/internal/status"
 	"weblog-agent/internal/timetext"
 )
 
@@ -30,13 +31,13 @@ type interceptor struct {
 	format  timetext.Format
 	pattern *regexp.Regexp
 	target  event.Field
-	env     component.Env
+	status  *status.Board
 }
 
 // New makes a timestamp interceptor.
 func New(cfg Config, env component.Env) (component.Interceptor, error) {
 	format, err := timetext.NewFormat("format", cfg.Format, cfg.Timezone.Location)
-	t, errs := &interceptor{Config: cfg, format: format, target: timeField, env: env}, []error{err}
+	t, errs := &interceptor{Config: cfg, format: format, target: timeField, status: env.Status}, []error{err}
 	if cfg.Pattern != "" {
 		if t.pattern, err = regexp.Compile(cfg.Pattern); err != nil {
 			errs = append(errs, &setting.Error{Name: "pattern", Err: err})
@@ -80,7 +81,8 @@ func (t *interceptor) Intercept(b *event.Batch) {
 			times[row] = at
 		} else if !warned {
 			warned = true
-			t.env.Status.Warnf("timestamp", "interceptor timestamp found no time in some events, which go by their arrival or an earlier time. Check its pattern, format and timezone against: %.200s", b.Body(row))
+			// No line is shown, as it may hold what a later interceptor hides.
+			t.status.Warnf("timestamp", "interceptor timestamp found no time in some events, which go by their arrival or an earlier time. Check its pattern, format and timezone with: weblog-agent try")
 		}
 	}
 }

@@ -86,11 +86,11 @@ func TestFormats(t *testing.T) {
 
 func TestPattern(t *testing.T) {
 	for _, pattern := range []string{`at=(\d+)`, `\d+$`} {
-		times, warnings := run(t, Config{Pattern: pattern, Format: "unix"}, batchOf("at=1", "a at=1", "no time", "at=2", "at=1"))
+		times, warnings := run(t, Config{Pattern: pattern, Format: "unix"}, batchOf("at=1", "a at=1", "a secret", "at=2", "at=1"))
 		if want := []event.Value{1e6, 1e6, event.Null, 2e6, 1e6}; !slices.Equal(times, want) {
 			t.Errorf("%s: got %d, want %d", pattern, times, want)
 		}
-		if len(warnings) != 1 || !strings.HasSuffix(warnings[0].Text, ": no time") {
+		if len(warnings) != 1 || strings.Contains(warnings[0].Text, "secret") {
 			t.Errorf("%s: warnings %v", pattern, warnings)
 		}
 	}
