@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -108,7 +107,7 @@ func hint(text string) string {
 	switch {
 	case sqlWord.MatchString(text):
 		return `. This is not SQL: write ==, !=, and, or, not, == nil, in [1, 2], contains, startsWith or matches`
-	case slices.Contains([]byte(text), '\\'):
+	case strings.Contains(text, `\`):
 		return ". Put a pattern in backticks, where a backslash is not special"
 	}
 	return ""
