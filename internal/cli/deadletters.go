@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,16 +34,32 @@ func (c listLettersCommand) Run(inv invocation) error {
 	if err != nil {
 		return err
 	}
+	out, list := bufio.NewWriter(inv.stdout), c.listFirst
+	inv.stdout = out
+	if c.JSON {
+		list = c.listAsJSON
+	}
+	err = list(inv, dir)
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; use sudo", err)
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+func (c listLettersCommand) listAsJSON(inv invocation, dir string) error {
+	return agent.EachLetter(disk.OS{}, dir, c.Sink, func(sink string, l agent.Letter) error {
+		line, err := json.Marshal(struct {
+			Sink string `json:"sink"`
+			agent.Letter
+		}{sink, agent.Letter{Reason: l.Reason, Event: l.Event}})
+		return errors.Join(err, inv.say("%s", line))
+	})
+}
+
+func (c listLettersCommand) listFirst(inv invocation, dir string) error {
 	var sinks, lines []string
 	counts := map[string]int64{}
-	err = agent.EachLetter(disk.OS{}, dir, c.Sink, func(sink string, l agent.Letter) error {
-		if c.JSON {
-			line, err := json.Marshal(struct {
-				Sink string `json:"sink"`
-				agent.Letter
-			}{sink, agent.Letter{Reason: l.Reason, Event: l.Event}})
-			return errors.Join(err, inv.say("%s", line))
-		}
+	err := agent.EachLetter(disk.OS{}, dir, c.Sink, func(sink string, l agent.Letter) error {
 		counts[sink]++
 		if counts[sink] == 1 {
 			sinks = append(sinks, sink)
@@ -56,9 +74,7 @@ func (c listLettersCommand) Run(inv invocation) error {
 		}
 		return nil
 	})
-	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w; use sudo", err)
-	} else if err != nil || c.JSON {
+	if err != nil {
 		return err
 	}
 	for _, sink := range sinks {

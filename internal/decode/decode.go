@@ -39,7 +39,7 @@ type targets struct {
 // File reads to the end, and knows the format by the content. The name tells only the codecs that have no mark.
 // Events before any damage are visited.
 func File(ctx context.Context, name string, r io.ReaderAt, size int64, visit Visit) error {
-	stream := bufio.NewReaderSize(io.NewSectionReader(r, 0, size), 256<<10)
+	stream := bufio.NewReaderSize(io.NewSectionReader(r, 0, size), int(min(max(size, 4<<10), 256<<10))) // there may be many small files
 	head, err := stream.Peek(int(min(size, 4)))
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func readLines(name string, packed *bufio.Reader, events *push.Builder) error {
 	}
 	defer func() { _ = text.Close() }()
 	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 256<<10), maxBlock)
+	lines.Buffer(make([]byte, packed.Size()), maxBlock)
 	lines.Split(func(data []byte, ended bool) (int, []byte, error) {
 		if end := bytes.IndexByte(data, '\n'); end >= 0 {
 			return end + 1, data[:end], nil
