@@ -66,15 +66,29 @@ func (c *Client) Explain(err error) error {
 		return fmt.Errorf("%s refuses the login of %q; check the username and password, or the principal: %w", c.cluster, c.cluster.user, err)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
 		hint = "; this port does not take the kind of login that sasl names"
-	case c.cluster.sasl == nil && errors.As(err, new(*kgo.ErrFirstReadEOF)):
-		hint = " If so, set sasl, or add a tls block"
 	case failed != nil && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, failed.err) || errors.As(err, new(*net.OpError))):
-		err = fmt.Errorf("cannot reach the broker %s: %w", net.JoinHostPort(failed.Host, fmt.Sprint(failed.Port)), failed.err)
+		err = fmt.Errorf("cannot reach the broker %s: %w", net.JoinHostPort(failed.Host, fmt.Sprint(failed.Port)), c.rewordHangUp(failed.err))
 		if failed.NodeID >= 0 {
 			hint = "; the cluster gives that address, from its advertised.listeners"
 		}
 	case errors.Is(err, context.DeadlineExceeded):
 		hint = "; the brokers do not answer in time"
 	}
-	return fmt.Errorf("%s: %w%s", c.cluster, err, hint)
+	return fmt.Errorf("%s: %w%s", c.cluster, c.rewordHangUp(err), hint)
+}
+
+// rewordHangUp replaces the library's guess at why a new connection was closed. The causes look alike from here.
+func (c *Client) rewordHangUp(err error) error {
+	hangUp, ok := errors.AsType[*kgo.ErrFirstReadEOF](err)
+	if !ok {
+		return err
+	}
+	mismatch := "needs a tls block"
+	if c.cluster.tls != nil {
+		mismatch = "takes no tls block"
+	}
+	if c.cluster.sasl == nil {
+		mismatch += ", or needs sasl"
+	}
+	return fmt.Errorf("a new connection was closed without an answer (%w): the broker is restarting, or is down behind a proxy, or else this port %s", hangUp.Unwrap(), mismatch)
 }
