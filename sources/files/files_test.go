@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -269,4 +270,23 @@ func FuzzState(f *testing.F) {
 			t.Fatalf("%+v became %+v, %v", s, again, err)
 		}
 	})
+}
+
+func TestFilesThatHaveBeenReadAreNotKeptFromAListing(t *testing.T) {
+	r := newRig(t, "in")
+	for n := range 5 * width { // more folders than are listed at once
+		r.write(fmt.Sprintf("in/%03d/a", n), lines(n, n+1))
+	}
+	r.must(os.Link(r.path("in/000/a"), r.path("in/001/link")))
+	r.want(lines(0, 5*width))
+	r.write("in/new", "new\n")
+
+	s, err := New(r.config, component.Env{ConfigDir: r.dir, Status: r.board, Schema: &event.Schema{}})
+	r.must(err)
+	run, err := newRun(t.Context(), s.(*source), component.Intake{Marks: slices.Collect(maps.Values(r.marks)), Ours: func(string) bool { return false }})
+	r.must(err)
+	run.round++
+	if files, blind := run.listPlaces(); blind || len(files) != 1 || files[0].url != r.path("in/new") || len(run.orphans) > 0 {
+		t.Errorf("%d files, %d orphans, blind: %t", len(files), len(run.orphans), blind)
+	}
 }

@@ -110,7 +110,7 @@ type opener func() (*content, error)
 
 // openAhead starts to fetch a small file.
 func (f *file) openAhead(ctx context.Context, group *sync.WaitGroup) opener {
-	if f.Size > small || f.stream != nil && f.stream.done() {
+	if f.Size > small || f.done() {
 		return func() (*content, error) { return f.openSynced(ctx) }
 	}
 	fetch := sync.OnceValues(func() (*content, error) { return f.fetch(ctx) })

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -70,16 +69,16 @@ func (p *place) isBucket() bool {
 	return is
 }
 
-// listing is what a place holds.
+// listing is what became of a look at a place.
 type listing struct {
-	files  []*file
+	files  int
 	absent bool  // there is no root
 	own    bool  // it also holds what the agent wrote
 	err    error // the first; the other folders are still listed
 }
 
-// list walks a level at a time, and only into folders where the pattern can match.
-func (r *run) list(p *place) (l listing) {
+// list gives found each file of a place. It walks a few folders at a time, and only into those where the pattern can match.
+func (r *run) list(p *place, found func(file)) (l listing) {
 	root, err := p.tree.Stat(r.ctx, p.root)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -88,29 +87,33 @@ func (r *run) list(p *place) (l listing) {
 		return listing{err: err}
 	case !root.Dir:
 		if p.pattern == "" && !r.excluded(p, root, &l) {
-			l.files = append(l.files, newFile(p, root))
+			l.files++
+			found(newFile(p, root))
 		}
 		return l
 	}
 	pattern := cmp.Or(p.pattern, "**")
 	for dirs := []string{p.root}; len(dirs) > 0; {
-		var entries []store.Entry
-		entries, err = listAll(r.ctx, p.tree, dirs)
-		l.err, dirs = cmp.Or(l.err, err), nil
-		for _, e := range entries {
-			switch below := strings.TrimPrefix(strings.TrimPrefix(e.Name, p.root), "/"); {
-			case e.Hidden() || e.Unfinished() || !e.Dir && strings.HasSuffix(e.Name, r.DoneSuffix) || r.completedByFlume(p, e):
-			case e.Dir && glob.MayHold(pattern, below) && !r.excluded(p, e, &l):
-				dirs = append(dirs, e.Name)
-			case !e.Dir && doublestar.MatchUnvalidated(pattern, below) && !r.excluded(p, e, &l):
-				l.files = append(l.files, newFile(p, e))
+		n := min(len(dirs), 4*width)
+		folders, err := listAll(r.ctx, p.tree, dirs[:n])
+		l.err, dirs = cmp.Or(l.err, err), dirs[n:]
+		for _, entries := range folders {
+			for _, e := range entries {
+				switch below := strings.TrimPrefix(strings.TrimPrefix(e.Name, p.root), "/"); {
+				case e.Hidden() || e.Unfinished() || !e.Dir && strings.HasSuffix(e.Name, r.DoneSuffix) || r.completedByFlume(p, e):
+				case e.Dir && glob.MayHold(pattern, below) && !r.excluded(p, e, &l):
+					dirs = append(dirs, e.Name)
+				case !e.Dir && doublestar.MatchUnvalidated(pattern, below) && !r.excluded(p, e, &l):
+					l.files++
+					found(newFile(p, e))
+				}
 			}
 		}
 	}
 	return l
 }
 
-func listAll(ctx context.Context, tree store.Tree, dirs []string) ([]store.Entry, error) {
+func listAll(ctx context.Context, tree store.Tree, dirs []string) ([][]store.Entry, error) {
 	entries := make([][]store.Entry, len(dirs))
 	var group errgroup.Group
 	group.SetLimit(width)
@@ -125,8 +128,7 @@ func listAll(ctx context.Context, tree store.Tree, dirs []string) ([]store.Entry
 			return err
 		})
 	}
-	err := group.Wait()
-	return slices.Concat(entries...), err
+	return entries, group.Wait()
 }
 
 func (r *run) excluded(p *place, e store.Entry, l *listing) bool {

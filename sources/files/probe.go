@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,15 +19,16 @@ import (
 func (s *source) Probe(ctx context.Context) (string, error) {
 	r, files := &run{source: s, ctx: ctx, in: component.Intake{Ours: func(string) bool { return false }}}, 0
 	for _, p := range s.places {
-		l := r.list(p)
-		switch files += len(l.files); {
+		var first *file
+		l := r.list(p, func(f file) { first = cmp.Or(first, &f) })
+		switch files += l.files; {
 		case l.err != nil:
 			return "", fmt.Errorf("cannot look for %s: %w", p, l.err)
 		case l.absent:
 			return "", fmt.Errorf("%s does not exist", p.tree.URL(p.root))
-		case len(l.files) > 0:
+		case first != nil:
 			// A running agent may have disposed of the file.
-			if err := r.probeFile(l.files[0]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := r.probeFile(first); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return "", err
 			}
 		}

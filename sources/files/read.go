@@ -57,7 +57,7 @@ func (r *run) readAll(files []*file) error {
 }
 
 func (f *file) unread() int64 {
-	if f.stream != nil && f.stream.done() {
+	if f.done() {
 		return 0
 	}
 	return f.Size
@@ -95,12 +95,12 @@ func (r *run) setAside(f *file, err error, took time.Duration) {
 
 // read emits what has not been emitted of a file.
 func (r *run) read(f *file, open opener) error {
-	if s := f.stream; s != nil && s.done() {
-		if s.name == f.name && s.goneAt == 0 {
+	if f.done() {
+		if f.markedInPlace() {
 			return nil
 		}
-		s.identity, s.goneAt = f.identity, 0
-		return r.emit(s.mark)
+		f.stream.identity, f.stream.goneAt = f.identity, 0
+		return r.emit(f.stream.mark)
 	}
 	c, err := open()
 	if err != nil {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"weblog-agent/internal/component"
@@ -55,7 +57,20 @@ func newRun(ctx context.Context, s *source, in component.Intake) (*run, error) {
 		}
 		r.streams[stream.id] = stream
 	}
+	r.in.Marks = nil // the streams have it all, and there may be very many
+	r.expect(0)
 	return r, nil
+}
+
+// collectSooner keeps garbage from doubling a heap that is mostly marks, which stay.
+var collectSooner = sync.OnceFunc(func() { debug.SetGCPercent(30) })
+
+// expect prepares for so many more streams.
+func (r *run) expect(more int) {
+	const many = 20_000
+	if len(r.streams)+more >= many {
+		collectSooner()
+	}
 }
 
 func (r *run) run() error {
@@ -64,6 +79,7 @@ func (r *run) run() error {
 		began := time.Now()
 		files, blind := r.listPlaces()
 		done, unread, youngest := r.triage(files)
+		r.expect(len(unread))
 		wait := max(r.PollInterval.Duration, 20*time.Since(began)) // listing takes a small share of the time
 		for _, due := range [][]*file{done, unread} {              // what an earlier run left to dispose of waits for no reading
 			if err := r.readAll(due); err != nil {
@@ -89,44 +105,78 @@ func (r *run) run() error {
 	}
 }
 
-// listPlaces gives each file once. It is blind if some may be missing.
+// listPlaces gives, once each, the files that may need work. Those that are as they were have their streams, under
+// whatever name, and the other streams are this round's orphans. It is blind if some files may be missing.
 func (r *run) listPlaces() (files []*file, blind bool) {
-	byStamp := map[uint64]*file{}
-	for _, p := range r.places {
-		l, key := r.list(p), "path "+p.String()
-		switch {
-		case r.ctx.Err() != nil:
-			return nil, true
-		case l.err != nil:
-			blind = true
-			r.status.Failf(key, "cannot look for %s: %v", p, l.err)
-		case l.absent && r.in.Once && len(r.streams) == 0:
-			r.status.Failf(key, "%s does not exist", p.tree.URL(p.root))
-		case l.absent:
-			r.status.Warnf(key, "%s does not exist", p.tree.URL(p.root))
-		case len(l.files) == 0 && len(r.streams) == 0 && r.round == 1:
-			r.status.Notef(key, "no finished file matches %s yet", p)
-		default:
-			r.status.Clear(key)
-		}
-		if l.own {
-			r.status.Notef("own "+key, "%s also matches files in the agent's own output or data_dir, which are not read", p)
-		}
-		for _, f := range l.files {
-			switch first := byStamp[f.stamp]; {
-			case first == nil:
-				byStamp[f.stamp], files = f, append(files, f)
-			case first.url != f.url:
-				first.links = append(first.links, f)
+	streams, listed := r.streamsByStamp(), map[uint64]*file{}
+	found := func(f file) {
+		f.stream = streams[f.stamp]
+		switch first := listed[f.stamp]; {
+		case first != nil:
+			if first.url != f.url {
+				first.links = append(first.links, new(f))
 			}
+		case f.stream != nil && (f.stream.seenIn == r.round || r.settled(&f)): // most files, which so take no memory
+		default:
+			files = append(files, new(f))
+			listed[f.stamp] = files[len(files)-1]
+		}
+		if f.stream != nil {
+			f.stream.seenIn = r.round
+		}
+	}
+	for _, p := range r.places {
+		l := r.list(p, found)
+		if r.ctx.Err() != nil {
+			return nil, true
+		}
+		blind = blind || l.err != nil
+		r.report(p, l)
+	}
+	r.orphans = orphans{}
+	for _, s := range r.streams {
+		if s.seenIn != r.round && !s.disposed {
+			r.orphans.add(s)
 		}
 	}
 	return files, blind
 }
 
+// streamsByStamp has, of the streams that one file has held, the furthest.
+func (r *run) streamsByStamp() map[uint64]*stream {
+	streams := make(map[uint64]*stream, len(r.streams))
+	for _, s := range r.streams {
+		if other := streams[s.stamp]; !s.disposed && (other == nil || s.offset > other.offset) {
+			streams[s.stamp] = s
+		}
+	}
+	return streams
+}
+
+// settled reports a file that has been read, and is to stay as it is.
+func (r *run) settled(f *file) bool { return r.WhenDone == keep && f.done() && f.markedInPlace() }
+
+func (r *run) report(p *place, l listing) {
+	key := "path " + p.String()
+	switch {
+	case l.err != nil:
+		r.status.Failf(key, "cannot look for %s: %v", p, l.err)
+	case l.absent && r.in.Once && len(r.streams) == 0:
+		r.status.Failf(key, "%s does not exist", p.tree.URL(p.root))
+	case l.absent:
+		r.status.Warnf(key, "%s does not exist", p.tree.URL(p.root))
+	case l.files == 0 && len(r.streams) == 0 && r.round == 1:
+		r.status.Notef(key, "no finished file matches %s yet", p)
+	default:
+		r.status.Clear(key)
+	}
+	if l.own {
+		r.status.Notef("own "+key, "%s also matches files in the agent's own output or data_dir, which are not read", p)
+	}
+}
+
 // triage gives the files that need work, the unread ones oldest first, and when the last of those that are too young was changed.
 func (r *run) triage(files []*file) (done, unread []*file, youngest time.Time) {
-	r.match(files)
 	now := time.Now()
 	for _, f := range files {
 		h := r.held[f.url]
@@ -137,10 +187,8 @@ func (r *run) triage(files []*file) (done, unread []*file, youngest time.Time) {
 		}
 		switch changed := f.Modified; {
 		case h != nil && (h.refused || now.Before(h.retryAt)):
-		case f.stream != nil && f.stream.done():
-			if s := f.stream; r.WhenDone != keep || s.name != f.name || s.goneAt != 0 {
-				done = append(done, f)
-			}
+		case f.done():
+			done = append(done, f)
 		case r.linksToOurs(f):
 		case now.Sub(changed) < r.MinAge.Duration && now.Sub(r.hold(f).since) < r.MinAge.Duration: // its clock may be ahead
 			if youngest = latest(youngest, earliest(changed, r.hold(f).since)); r.in.Once && r.round > 1 {
@@ -156,24 +204,6 @@ func (r *run) triage(files []*file) (done, unread []*file, youngest time.Time) {
 
 func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
-
-// match gives their streams to the files that are as they were, under whatever name.
-func (r *run) match(files []*file) {
-	byStamp := make(map[uint64]*file, len(files))
-	for _, f := range files {
-		byStamp[f.stamp] = f
-	}
-	r.orphans = orphans{}
-	for _, s := range r.streams {
-		switch f := byStamp[s.stamp]; {
-		case s.disposed:
-		case f != nil && (f.stream == nil || s.offset > f.stream.offset):
-			f.stream, s.seenIn = s, r.round
-		default:
-			r.orphans.add(s)
-		}
-	}
-}
 
 func (r *run) linksToOurs(f *file) bool {
 	if !f.place.isLocal() {

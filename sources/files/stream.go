@@ -31,8 +31,8 @@ type file struct {
 	stream *stream
 }
 
-func newFile(p *place, e store.Entry) *file {
-	f := &file{Entry: e, place: p, url: p.tree.URL(e.Name)}
+func newFile(p *place, e store.Entry) file {
+	f := file{Entry: e, place: p, url: p.tree.URL(e.Name)}
 	version, modified := e.Version, e.Modified.UnixNano()
 	if p.isBucket() { // two objects can have one ETag, and a listing's time is finer than that of a look at one
 		version, modified = f.url+version, 0
@@ -42,6 +42,11 @@ func newFile(p *place, e store.Entry) *file {
 	return f
 }
 
+func (f *file) done() bool { return f.stream != nil && f.stream.done() }
+
+// markedInPlace reports that the mark of a file's stream has it where it is.
+func (f *file) markedInPlace() bool { return f.stream.name == f.name && f.stream.goneAt == 0 }
+
 // stream is a position in a text, and what is needed to know that text in any file.
 type stream struct {
 	id     uint64
@@ -49,9 +54,9 @@ type stream struct {
 	offset int64 // below end if it was wound back for a sink that never saw it
 
 	identity        // of the file that last held it
-	head     uint32 // hash of the text's start
 	end      int64  // how much of the text has been emitted
 	hash     uint64 // of that much
+	head     uint32 // hash of the text's start
 	ended    bool   // the text is no longer than that
 	damaged  bool   // the rest cannot be read, which has been said
 	disposed bool   // the source itself took its file away
