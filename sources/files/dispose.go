@@ -32,6 +32,8 @@ func (r *run) sweep() error {
 			if err := r.markDisposed(f.stream); err != nil {
 				return err
 			}
+		case errors.Is(err, errMayGrow):
+			r.awaitWriter(f)
 		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, errInUse): // the next round sees what became of it
 		default:
 			r.hold(f)
@@ -58,6 +60,9 @@ func (r *run) disposeAll(files []*file) []error {
 
 // disposeNames takes every name that a file has, or else one would be read anew when the mark has gone.
 func (r *run) disposeNames(f *file) error {
+	if r.mayGrow(f) {
+		return errMayGrow
+	}
 	for _, link := range f.links {
 		if err := r.dispose(link, f.stream); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -13,6 +13,7 @@ import (
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/glob"
+	"weblog-agent/internal/inuse"
 	"weblog-agent/internal/logtext"
 	"weblog-agent/internal/pattern"
 	"weblog-agent/internal/setting"
@@ -55,11 +56,13 @@ type source struct {
 	places  []*place
 	exclude []string
 	limits  limits
+
+	writersOf func(name string) inuse.State
 }
 
 // New makes a files source. It connects when it runs.
 func New(cfg Config, env component.Env) (component.Source, error) {
-	s := &source{Config: cfg, env: env, limits: defaultLimits}
+	s := &source{Config: cfg, env: env, limits: defaultLimits, writersOf: writersOf}
 	var errs []error
 	if len(cfg.Paths) == 0 {
 		errs = append(errs, setting.Errorf("paths", "is empty. Name a folder, such as /var/spool/weblogs"))

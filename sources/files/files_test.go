@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,6 +17,7 @@ import (
 
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
+	"weblog-agent/internal/inuse"
 )
 
 func TestPatterns(t *testing.T) {
@@ -220,6 +222,29 @@ func TestUnfinishedFilesWait(t *testing.T) {
 	r.want("old")
 }
 
+func TestAWriterThatCannotBeSeenMayPause(t *testing.T) {
+	r := newRig(t, "in")
+	r.config.WhenDone, r.writersOf = "delete", func(string) inuse.State { return inuse.Unknown }
+	r.clock = time.Now().Add(-3 * time.Second)
+	r.write("in/cut", "one\nhal")
+	r.write("in/whole", "whole\n")
+	r.clock = time.Now().Add(-time.Hour)
+	r.write("in/old", "old with no end")
+	r.onEmit = func(b *event.Batch) {
+		if b.Mark.Retired { // the old one, at the end of the first round
+			r.stop()
+		}
+	}
+	r.must(r.run(false))
+	r.wantLeft("in", "cut", "whole")
+	r.says("it cannot be seen whether files are still being written")
+
+	r.onEmit = nil
+	r.write("in/cut", "one\nhalf\n")
+	r.want("old with no end\nwhole\none\nhalf")
+	r.wantLeft("in")
+}
+
 func TestForgetting(t *testing.T) {
 	r := newRig(t, "in")
 	r.limits = limits{streams: 2}
@@ -253,6 +278,21 @@ func TestLossIsReported(t *testing.T) {
 	if r.once(); r.board.Counts()[component.CountLost] != int64(len(lines(len(r.got), 10_000))) {
 		t.Errorf("after %d lines: %v", len(r.got), r.board.Counts())
 	}
+}
+
+func FuzzPartitions(f *testing.F) {
+	f.Add("/in/dt=2026-01-01/at=10%3A00 100%/body=x", "a/b=%")
+	f.Fuzz(func(t *testing.T, dir, value string) {
+		found, _ := partitionsOf(dir)
+		for _, p := range found {
+			if p.key == "" || p.key == event.BodyField || len(found) > maxPartitions {
+				t.Fatalf("%q gives %q", dir, found)
+			}
+		}
+		if found, _ := partitionsOf("/k=" + url.PathEscape(value)); !slices.Equal(found, []partition{{"k", value}}) {
+			t.Errorf("%q came back as %q", value, found)
+		}
+	})
 }
 
 func FuzzState(f *testing.F) {

@@ -16,6 +16,7 @@ import (
 
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
+	"weblog-agent/internal/inuse"
 	"weblog-agent/internal/logtext"
 	"weblog-agent/internal/status"
 )
@@ -35,11 +36,13 @@ type rig struct {
 	onSync func() error
 	stop   context.CancelFunc
 	clock  time.Time
+
+	writersOf func(string) inuse.State
 }
 
 func newRig(t *testing.T, paths ...string) *rig {
 	t.Parallel()
-	r := &rig{T: t, dir: t.TempDir(), marks: event.Marks{}, limits: defaultLimits, clock: time.Now().Add(-time.Hour)}
+	r := &rig{T: t, dir: t.TempDir(), marks: event.Marks{}, limits: defaultLimits, writersOf: writersOf, clock: time.Now().Add(-time.Hour)}
 	r.config = Config{Paths: paths, WhenDone: keep, DoneSuffix: ".COMPLETED", Encoding: logtext.UTF8}
 	r.config.PollInterval.Duration = time.Millisecond
 	return r
@@ -74,7 +77,7 @@ func (r *rig) run(once bool) error {
 	r.board = status.New(slog.New(slog.NewTextHandler(&r.log, nil)), "files")
 	s, err := New(r.config, component.Env{ConfigDir: r.dir, Status: r.board, Schema: &event.Schema{}})
 	r.must(err)
-	s.(*source).limits = r.limits
+	s.(*source).limits, s.(*source).writersOf = r.limits, r.writersOf
 	ctx, stop := context.WithTimeout(r.Context(), time.Minute)
 	defer stop()
 	r.stop = stop

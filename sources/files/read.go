@@ -76,6 +76,8 @@ func (r *run) setAside(f *file, err error, took time.Duration) {
 	case errors.Is(err, errTooMany):
 		h.retryAt = time.Now().Add(time.Minute)
 		r.status.Failf("limit", `%d files are remembered, which is the limit, so new ones wait. Set when_done to "rename" or "delete", or share them among several sources`, len(r.streams))
+	case errors.Is(err, errMayGrow):
+		r.awaitWriter(f)
 	case errors.Is(err, errInUse):
 		r.status.Notef(key, "%s is not read yet: %v", f.url, err)
 	case errors.Is(err, fs.ErrNotExist):
@@ -190,8 +192,8 @@ func (r *run) send(c *content, t text) error {
 			return err
 		}
 		end := cut.next(b)
-		if err = c.failed; err == nil && cut.unfinished { // its writer may have come back
-			err = c.unchanged(r.ctx)
+		if err = c.failed; err == nil && cut.unfinished {
+			err = r.confirmEnd(c.file)
 		}
 		if err != nil {
 			b.Reset()
@@ -216,6 +218,14 @@ func (r *run) send(c *content, t text) error {
 			return fmt.Errorf("it is damaged after %d bytes of text, whose whole lines are delivered: %w", cut.offset, explain(end))
 		}
 	}
+}
+
+// confirmEnd fails if a file's writer has come back, or yet may.
+func (r *run) confirmEnd(f *file) error {
+	if r.mayGrow(f) {
+		return errMayGrow
+	}
+	return f.unchanged(r.ctx)
 }
 
 // advance moves a stream to where the cutter is. End is why that can go no further, if it cannot.
