@@ -173,3 +173,9 @@ func (b *Builder) Close(board *status.Board) {
 		board.Warnf("dropped", "events that had been received are lost, and counted: the agent stopped while the channel could not take them")
 	}
 }
+
+// CountCut counts and logs an event that the stop has cut short, for a sender that will not send it again.
+func CountCut(board *status.Board) {
+	board.Add(component.CountDropped, 1)
+	board.Warnf("cut", "an event is lost, and counted: the agent stopped while it was arriving")
+}

@@ -86,8 +86,7 @@ func (s *source) receive(ctx context.Context, stream push.Stream, store componen
 		// A push fails only after the stop. Reading on then counts what else is lost.
 		_ = out.Flush()
 		if state == push.End && used+n < len(data) && ctx.Err() != nil {
-			s.status.Add(component.CountDropped, 1)
-			s.status.Warnf("cut", "an event is lost, and counted: the agent stopped while it was arriving")
+			push.CountCut(s.status)
 		}
 		return used + n, err
 	})

@@ -119,6 +119,9 @@ func (s *source) serveConn(ctx context.Context, conn net.Conn, to component.Push
 		p.sender = sender.Addr()
 		used, err := f.split(data, state, func(text []byte) { p.add(b, text) })
 		_ = b.Flush() // it fails only at the stop, when reading on lets Close count the loss
+		if state == push.End && used < len(data) && ctx.Err() != nil {
+			push.CountCut(s.status)
+		}
 		return used, err
 	})
 }

@@ -97,6 +97,16 @@ func TestAStopCountsWhatAFullChannelLeaves(t *testing.T) {
 	}
 }
 
+func TestAStopCountsAMessageThatIsShortOfItsLength(t *testing.T) {
+	r := listentest.New(t)
+	stop := start(r, listentest.Loopback)
+	r.Dial("tcp", "5 <14>a50 <14>half")
+	r.Bodies(1)
+	if stop(); len(r.Events()) != 1 || r.Env.Status.Counts()[component.CountDropped] != 1 {
+		t.Error(r.Events(), r.Env.Status.Counts())
+	}
+}
+
 func TestEachDatagramOfAFloodIsStoredOrCounted(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux tells of drops")
