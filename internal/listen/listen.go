@@ -51,34 +51,39 @@ type Server struct {
 
 // New checks the settings and reads the TLS files.
 func New(cfg Config, env component.Env) (*Server, error) {
-	s := &Server{Networks: []string{"tcp"}, limit: cfg.MaxConnections, status: env.Status}
-	var errs [4]error
-	if cfg.MaxConnections < 1 {
-		errs[3] = setting.Errorf("max_connections", "must be at least 1")
-	}
-	if !strings.Contains(cfg.Listen, ":") {
-		cfg.Listen = ":" + cfg.Listen
-	}
-	if strings.LastIndex(cfg.Listen, ":") == 0 {
-		cfg.Listen = "127.0.0.1" + cfg.Listen
-	}
-	s.Address, errs[0] = cfg.Listen, CheckAddress("listen", cfg.Listen)
-	for _, text := range cfg.Allow {
-		network, err := netip.ParsePrefix(text)
-		if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
-			network, err = addr.Unmap().Prefix(addr.Unmap().BitLen())
-		}
-		if s.allow = append(s.allow, network); err != nil {
-			errs[1] = setting.Errorf("allow", "%q is not an address or a network, such as 192.0.2.7 or 10.0.0.0/8", text)
-		}
-	}
-	if cfg.Allow != nil && len(cfg.Allow) == 0 {
-		errs[1] = setting.Errorf("allow", "is empty, so nobody could send. Leave it out to allow all")
-	}
+	s := &Server{Address: loopbackUnlessNamed(cfg.Listen), Networks: []string{"tcp"}, limit: cfg.MaxConnections, status: env.Status}
+	var allowErr, tlsErr, limitErr error
+	s.allow, allowErr = parseAllow(cfg.Allow)
 	if cfg.TLS != nil {
-		s.TLS, errs[2] = cfg.TLS.load(env)
+		s.TLS, tlsErr = cfg.TLS.load(env)
 	}
-	return s, errors.Join(errs[:]...)
+	if cfg.MaxConnections < 1 {
+		limitErr = setting.Errorf("max_connections", "must be at least 1")
+	}
+	return s, errors.Join(CheckAddress("listen", s.Address), allowErr, tlsErr, limitErr)
+}
+
+func loopbackUnlessNamed(address string) string {
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		return "127.0.0.1:" + port
+	}
+	return address
+}
+
+func parseAllow(list []string) (networks []netip.Prefix, err error) {
+	if list != nil && len(list) == 0 {
+		return nil, setting.Errorf("allow", "is empty, so nobody could send. Leave it out to allow all")
+	}
+	for _, text := range list {
+		if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
+			networks = append(networks, netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()))
+		} else if network, networkErr := netip.ParsePrefix(text); networkErr == nil {
+			networks = append(networks, network)
+		} else {
+			err = errors.Join(err, setting.Errorf("allow", "%q is not an address or a network, such as 192.0.2.7 or 10.0.0.0/8", text))
+		}
+	}
+	return networks, err
 }
 
 // CheckAddress blames a setting for an address that is not host:port.

@@ -41,16 +41,6 @@ type collector struct {
 	replies   []byte
 }
 
-// after is the rest of a call, without its first n events.
-func (c call) after(n int64) call {
-	d := avroipc.Decoder{Rest: c.encoded}
-	for range n {
-		d.Event()
-	}
-	c.encoded, c.count, c.hop.First = d.Rest, c.count-n, c.hop.First+n
-	return c
-}
-
 // send gives the number of events that were acknowledged.
 func (c *collector) send(ctx context.Context, whole call) (int64, error) {
 	reused := c.conn != nil
@@ -77,13 +67,12 @@ func (c *collector) trySend(ctx context.Context, rest call) (sent int64, err err
 		}
 	}
 	for rest.count > 0 {
-		part, head := rest, avroipc.Call{Name: avroipc.AppendBatch}
-		if rest = (call{}); c.isAgent {
-			head.Hop = part.hop.Append(nil)
-		} else if part.count > int64(c.BatchSize) {
-			rest = part.after(int64(c.BatchSize))
-			part.encoded, part.count = part.encoded[:len(part.encoded)-len(rest.encoded)], int64(c.BatchSize)
+		head, most := avroipc.Call{Name: avroipc.AppendBatch}, int64(c.BatchSize)
+		if c.isAgent {
+			head.Hop, most = rest.hop.Append(nil), rest.count
 		}
+		var part call
+		part, rest = rest.cut(most)
 		reply, err := c.exchange(ctx, head, false, part, c.Timeout.Duration)
 		if err != nil {
 			c.disconnect()

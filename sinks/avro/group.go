@@ -52,7 +52,8 @@ func (g *group) order(number int64) []*collector {
 func (g *group) send(ctx context.Context, whole call) error {
 	var errs []error
 	for _, c := range g.order(whole.number) {
-		acknowledged, err := c.send(ctx, whole.after(g.done))
+		_, rest := whole.cut(g.done)
+		acknowledged, err := c.send(ctx, rest)
 		if g.done += acknowledged; err == nil {
 			g.done, g.doubted, c.failedAt = 0, nil, time.Time{}
 			g.status.Clear(c.address)

@@ -51,6 +51,21 @@ type call struct {
 	encoded []byte
 }
 
+// cut parts a call after its first n events.
+func (c call) cut(n int64) (first, rest call) {
+	if n >= c.count {
+		return c, call{}
+	}
+	d := avroipc.Decoder{Rest: c.encoded}
+	for range n {
+		d.Event()
+	}
+	first, rest = c, c
+	first.encoded, first.count = c.encoded[:len(c.encoded)-len(d.Rest)], n
+	rest.encoded, rest.count, rest.hop.First = d.Rest, c.count-n, c.hop.First+n
+	return first, rest
+}
+
 type state struct {
 	NextID int64    `json:"next_id"`
 	Spools []*spool `json:"spools"`

@@ -95,6 +95,5 @@ func (s *session) handOver(ctx context.Context) {
 		}
 		s.checkpointed(true)
 	}
-	clear(s.owned)
-	s.assigned = nil
+	s.dropPartitions()
 }

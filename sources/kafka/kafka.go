@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/kafka"
@@ -48,8 +50,9 @@ func New(cfg Config, env component.Env) (component.Source, error) {
 	for _, entry := range cfg.Topics {
 		for topic := range strings.SplitSeq(entry, ",") { // as Flume lists them
 			topic = strings.TrimSpace(topic)
-			if s.Topics = append(s.Topics, topic); kafka.CheckTopic(topic) != nil {
-				errs = append(errs, setting.Errorf("topics", "%w. For a regular expression, use topic_pattern", kafka.CheckTopic(topic)))
+			s.Topics = append(s.Topics, topic)
+			if err := kafka.CheckTopic(topic); err != nil {
+				errs = append(errs, setting.Errorf("topics", "%w. For a regular expression, use topic_pattern", err))
 			}
 		}
 	}
@@ -74,6 +77,11 @@ func New(cfg Config, env component.Env) (component.Source, error) {
 
 func (s *source) Reads(topic string) bool {
 	return slices.Contains(s.Topics, topic) || s.pattern != nil && s.pattern.MatchString(topic)
+}
+
+// subscribes is Reads for a topic that is there. A pattern never takes Kafka's own.
+func (s *source) subscribes(t kadm.TopicDetail) bool {
+	return s.Reads(t.Topic) && (!t.IsInternal || s.pattern == nil)
 }
 
 func (s *source) Cluster() *kafka.Cluster { return s.cluster }

@@ -33,7 +33,7 @@ func (s *source) probeTopics(ctx context.Context, client *kafka.Client) (names [
 		return nil, fmt.Errorf("cannot look up the topics: %w", err)
 	}
 	for _, t := range topics.Sorted() {
-		if !s.Reads(t.Topic) || t.IsInternal && s.pattern != nil {
+		if !s.subscribes(t) {
 			continue
 		}
 		if errors.Is(t.Err, kerr.UnknownTopicOrPartition) {

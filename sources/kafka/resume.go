@@ -68,7 +68,7 @@ func (s *session) resume(ctx context.Context, offsets map[string]map[int32]kgo.O
 // sharesWith reports another member of the group that has partitions of this source's topics.
 func (s *session) sharesWith(member kadm.DescribedGroupMember) bool {
 	has, ok := member.Assigned.AsConsumer()
-	return ok && (member.InstanceID == nil || *member.InstanceID != s.in.Identity) &&
+	return ok && s.isOther(member) &&
 		slices.ContainsFunc(has.Topics, func(t kmsg.ConsumerMemberAssignmentTopic) bool { return len(t.Partitions) > 0 && s.Reads(t.Topic) })
 }
 

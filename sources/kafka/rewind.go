@@ -42,15 +42,11 @@ func (s *source) Rewind(ctx context.Context, identity string, since time.Time, a
 
 // aloneInGroup fails if the group has other members, and reports whether this agent has a place in it.
 func (s *session) aloneInGroup(ctx context.Context) (bool, error) {
-	groups, err := s.client.Admin.DescribeGroups(ctx, s.Group)
-	if err = cmp.Or(err, groups[s.Group].Err); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return false, fmt.Errorf("cannot look up group %s: %w", s.Group, err)
-	}
-	members := groups[s.Group].Members
-	if i := slices.IndexFunc(members, func(m kadm.DescribedGroupMember) bool { return m.InstanceID == nil || *m.InstanceID != s.in.Identity }); i >= 0 {
+	members, err := s.members(ctx)
+	if i := slices.IndexFunc(members, s.isOther); i >= 0 {
 		return false, fmt.Errorf("group %s has other members, one at %s, and is rewound as a whole; stop them, and wait for session_timeout", s.Group, members[i].ClientHost)
 	}
-	return len(members) > 0, nil
+	return len(members) > 0, err
 }
 
 // earlierOffsets leaves out the partitions that have not been read as far as since, so that nothing is skipped.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -52,36 +51,6 @@ type session struct {
 	failure  error
 	failedAt time.Time
 	closing  bool
-}
-
-// turns lets the group's callbacks interrupt the loop, so that a full channel never holds up a rebalance.
-type turns struct {
-	queue, turn sync.Mutex
-	cancel      context.CancelFunc // of the loop's turn
-}
-
-func (t *turns) take(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	t.queue.Lock()
-	t.turn.Lock()
-	defer t.turn.Unlock()
-	t.cancel = cancel
-	t.queue.Unlock()
-	if err := step(ctx); ctx.Err() == nil || !errors.Is(err, context.Canceled) {
-		return err
-	}
-	return nil
-}
-
-func (t *turns) interrupt() (done func()) {
-	t.queue.Lock()
-	defer t.queue.Unlock()
-	if t.cancel != nil {
-		t.cancel()
-	}
-	t.turn.Lock()
-	return t.turn.Unlock
 }
 
 var errFinished = errors.New("all that was there at the start has been read")
@@ -145,13 +114,13 @@ func (s *session) join(ctx context.Context) (err error) {
 func (s *session) leaveOutdatedPlace(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, kafka.Patience)
 	defer cancel()
-	groups, err := s.client.Admin.DescribeGroups(ctx, s.Group)
-	if err = cmp.Or(err, groups[s.Group].Err); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return fmt.Errorf("cannot look up group %s: %w", s.Group, err)
+	members, err := s.members(ctx)
+	if err != nil {
+		return err
 	}
-	for _, member := range groups[s.Group].Members {
+	for _, member := range members {
 		old, ok := member.Join.AsConsumer()
-		if !ok || member.InstanceID == nil || *member.InstanceID != s.in.Identity {
+		if !ok || s.isOther(member) {
 			continue
 		}
 		dropped := slices.ContainsFunc(old.Topics, func(topic string) bool { return !s.Reads(topic) })
@@ -161,6 +130,19 @@ func (s *session) leaveOutdatedPlace(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// members gives none for a group that does not exist yet.
+func (s *session) members(ctx context.Context) ([]kadm.DescribedGroupMember, error) {
+	groups, err := s.client.Admin.DescribeGroups(ctx, s.Group)
+	if err = cmp.Or(err, groups[s.Group].Err); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("cannot look up group %s: %w", s.Group, err)
+	}
+	return groups[s.Group].Members, nil
+}
+
+func (s *session) isOther(member kadm.DescribedGroupMember) bool {
+	return member.InstanceID == nil || *member.InstanceID != s.in.Identity
 }
 
 func (s *session) giveUpPlace(ctx context.Context) error {
@@ -204,6 +186,10 @@ func (s *session) onRevoked(context.Context, *kgo.Client, map[string][]int32) {
 
 func (s *session) onLost(context.Context, *kgo.Client, map[string][]int32) {
 	defer s.turns.interrupt()()
+	s.dropPartitions()
+}
+
+func (s *session) dropPartitions() {
 	clear(s.owned)
 	s.assigned = nil
 }

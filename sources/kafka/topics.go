@@ -26,7 +26,7 @@ func (s *session) look(ctx context.Context) error {
 	s.sizer.setBrokers(len(meta.Brokers))
 	topics, grown := kadm.TopicDetails{}, false
 	for name, t := range meta.Topics {
-		if s.Reads(name) && !errors.Is(t.Err, kerr.UnknownTopicOrPartition) && (!t.IsInternal || s.pattern == nil) {
+		if s.subscribes(t) && !errors.Is(t.Err, kerr.UnknownTopicOrPartition) {
 			topics[name], grown = t, grown || len(t.Partitions) > len(s.topics[name].Partitions)
 		}
 	}

@@ -37,11 +37,11 @@ func newFlumeShape(cfg Config) (*flumeShape, error) {
 	case cfg.Format != "flume":
 		return nil, nil
 	}
+	f.keep.priority, f.keep.version = slices.Contains(cfg.Keep, "priority"), slices.Contains(cfg.Keep, "version")
+	f.keep.stamp, f.keep.host = slices.Contains(cfg.Keep, "timestamp"), slices.Contains(cfg.Keep, "hostname")
 	var err error
 	for _, part := range cfg.Keep {
-		if i := slices.Index(keepable, part); i >= 0 {
-			*[]*bool{&f.keep.priority, &f.keep.version, &f.keep.stamp, &f.keep.host}[i] = true
-		} else {
+		if !slices.Contains(keepable, part) {
 			err = errors.Join(err, setting.Errorf("keep", "%q is not a part. %s", part, setting.Suggest(part, keepable)))
 		}
 	}
