@@ -60,9 +60,12 @@ func (c Charset) Or(other Charset) Charset {
 func (c Charset) LooksBinary(head []byte) bool {
 	head = head[:min(len(head), 512)]
 	odd := 0
-	for _, r := range string(bytes.ReplaceAll(head, Padding, nil)) {
-		if r == utf8.RuneError || r < '\t' {
-			odd++
+	for text := range bytes.SplitSeq(head, Padding) {
+		for len(text) > 0 {
+			r, size := utf8.DecodeRune(text)
+			if text = text[size:]; r == utf8.RuneError || r < '\t' {
+				odd++
+			}
 		}
 	}
 	return odd > 8 && odd > len(head)/8 && c.decoder == nil

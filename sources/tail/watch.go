@@ -13,6 +13,9 @@ import (
 // reports, and in the file, so that one batch and one fsync carry many.
 const pause = 25 * time.Millisecond
 
+// gatherTime is for the reports that follow a first one.
+const gatherTime = time.Millisecond
+
 // changes is what the kernel has reported.
 type changes struct {
 	paths    map[string]bool // true if the name came or went
@@ -28,7 +31,7 @@ type watcher struct {
 }
 
 func newWatcher(board *status.Board) *watcher {
-	inner, err := fsnotify.NewBufferedWatcher(64)
+	inner, err := fsnotify.NewWatcher() // with a buffer it would read on through a pause, a report for each write
 	if err != nil {
 		board.Log.Warn("changes are found by polling alone: " + err.Error())
 		return nil
@@ -75,8 +78,13 @@ func (w *watcher) run() {
 		case <-w.stop:
 			return
 		}
-		for range len(w.inner.Events) {
-			add(<-w.inner.Events)
+		for gathered, more := time.After(gatherTime), true; more; {
+			select {
+			case e := <-w.inner.Events:
+				add(e)
+			case <-gathered:
+				more = false
+			}
 		}
 		select {
 		case w.out <- c:
