@@ -127,7 +127,7 @@ func TestBadFilesAreNamedAndLeft(t *testing.T) {
 	r.must(tar.NewWriter(&archive).WriteHeader(&tar.Header{Name: "a.log"}))
 	r.write("in/cut.gz", whole[:len(whole)/2])
 	refused := map[string][2]string{
-		"a": {"PAR1\n", "its format is Parquet"}, "b": {"ORC\nORC\x10", "its format is ORC"}, "c": {"Obj\x01\n", "its format is Avro"},
+		"a": {"PAR1\x15\n", "its format is Parquet"}, "b": {"ORC\nORC\x10", "its format is ORC"}, "c": {"Obj\x01\n", "its format is Avro"},
 		"d": {"SEQ\x06\n", "its format is SequenceFile"}, "e.gz": {gzipped("Obj\x01\n"), "its format is Avro"},
 		"f.gz": {"plain\n", "it does not start as a .gz file does"}, "g": {"PK\x03\x04\n", "it is an xz, zip"},
 		"h.tgz": {gzipped(archive.String()), "it is a tar archive"}, "i.gz": {whole[:5], "the archive ends early"},
