@@ -120,6 +120,9 @@ func (m *Matcher) search() bool {
 			m.saved[0], m.saved[1] = at, end
 			return true
 		}
+		if m.leadLoop != nil { // it has tried every end that a later start within its run could have
+			at = m.leadLoop.takeAll(m.text, at)
+		}
 	}
 	return false
 }
@@ -144,6 +147,13 @@ func (s *step) take(text []byte, at int) int {
 	return s.takeWide(text, at)
 }
 
+func (s *step) takeAll(text []byte, at int) int {
+	for size := s.take(text, at); size > 0; size = s.take(text, at) {
+		at += size
+	}
+	return at
+}
+
 func (s *step) takeWide(text []byte, at int) int {
 	if at < len(text) && text[at] >= utf8.RuneSelf {
 		if r, size := utf8.DecodeRune(text[at:]); s.inst.MatchRune(r) {
@@ -164,7 +174,9 @@ func (m *Matcher) run(pc int32, at, mustEnd int) int {
 		switch s := &m.steps[pc]; s.op {
 		case opChar:
 			if size := s.take(text, at); size > 0 {
-				pc, at = s.next, at+size
+				if pc, at = s.next, at+size; s.until != nil && !remembers {
+					at = m.passOver(s, at)
+				}
 				continue
 			}
 		case opLoop:
@@ -230,6 +242,16 @@ func (m *Matcher) repeat(s *step, start int, remembers bool) int {
 	return at
 }
 
+// passOver lets a lazy repeat take the characters at which it cannot end.
+func (m *Matcher) passOver(s *step, start int) int {
+	text, at := m.text, start
+	for at < len(text) && s.ascii[text[at]] && !s.until[text[at]] {
+		at++
+	}
+	m.work -= at - start
+	return at
+}
+
 // before is where the character that ends at a place starts.
 func (m *Matcher) before(at, least int) int {
 	if m.text[at-1] < utf8.RuneSelf {
@@ -246,6 +268,9 @@ func (m *Matcher) back(base int) (pc int32, at int) {
 		if c.step < 0 {
 			m.saved[-c.step] = int(c.at)
 			continue
+		}
+		for first := m.steps[c.step].first; c.at > c.least && first != nil && !first[m.text[c.at]]; {
+			c.at = int32(m.before(int(c.at), int(c.least)))
 		}
 		if m.choices = m.choices[:top]; c.at > c.least {
 			m.choices = append(m.choices, choice{c.step, int32(m.before(int(c.at), int(c.least))), c.least})

@@ -36,6 +36,7 @@ type Pattern struct {
 	forks    int        // steps whose visits can be remembered
 	anchored bool       // to the start of the text
 	first    *[256]bool // bytes that a match can start with; nil for any place
+	leadLoop *step      // a repeat that every match starts with
 	matchers sync.Pool
 }
 
@@ -64,6 +65,8 @@ type step struct {
 	fork        int32 // its number among the forks, or -1
 	ascii       *[256]bool
 	inst        *syntax.Inst
+	first       *[256]bool // of a step after an opLoop: the bytes that it can go on with; nil for any
+	until       *[256]bool // of the opChar in a lazy repeat: the same, for the step after that
 }
 
 // Setting is a pattern in a config. It is nil if that is missing or wrong.
@@ -161,13 +164,40 @@ func (p *Pattern) link(insts []syntax.Inst, names []string) error {
 	if refers { // then what follows a fork depends on the way there
 		p.forks = 0
 	}
-	lead := p.steps[p.start]
-	for lead.op == opSave || lead.op == opJump {
-		lead = p.steps[lead.next]
+	p.findShortcuts(refers)
+	return nil
+}
+
+// findShortcuts works out the places that a search need not try.
+func (p *Pattern) findShortcuts(refers bool) {
+	lead := p.start
+	for p.steps[lead].op == opSave || p.steps[lead].op == opJump {
+		lead = p.steps[lead].next
 	}
-	p.anchored = lead.op == opPlace && syntax.EmptyOp(lead.arg) == syntax.EmptyBeginText
-	if first := new([256]bool); p.addFirst(first, p.start, map[int32]bool{}) {
-		p.first = first
+	s := &p.steps[lead]
+	p.anchored, p.first = s.op == opPlace && syntax.EmptyOp(s.arg) == syntax.EmptyBeginText, p.firstBytes(p.start)
+	if after := &p.steps[s.next]; s.op == opChar && after.op == opLoop && after.next == lead { // x+
+		s = after
+	}
+	if s.op == opLoop && !refers {
+		p.leadLoop = s
+	}
+	if len(p.steps) > 1000 { // each table can cost a walk through them all
+		return
+	}
+	for i, s := range p.steps {
+		if s.op == opLoop {
+			p.steps[s.other].first = p.firstBytes(s.other)
+		} else if s.op == opFork && p.steps[s.other].op == opChar && int(p.steps[s.other].next) == i {
+			p.steps[s.other].until = p.firstBytes(s.next)
+		}
+	}
+}
+
+// firstBytes gives those that can be read first from a step, or nil if none need be.
+func (p *Pattern) firstBytes(at int32) *[256]bool {
+	if first := new([256]bool); p.addFirst(first, at, map[int32]bool{}) {
+		return first
 	}
 	return nil
 }
