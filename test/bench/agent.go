@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -20,13 +20,27 @@ import (
 	"weblog-agent/test/services"
 )
 
+const (
+	agentName    = "weblog-agent"
+	agentFile    = "agent.hcl"
+	agentDataDir = "agent.data"
+	agentLog     = "agent.log"
+)
+
+// weblogAgent is the agent with the config that the trial's load calls for.
 func (b *bench) weblogAgent() program {
-	return program{name: "weblog-agent", run: b.runAgent, checkJSON: checkAgentJSON}
+	return b.agentWith(func(t trial) string { return agentConfig(t, t.path(), "") })
 }
 
-// runAgent times the agent's whole life, publishing included.
-func (b *bench) runAgent(ctx context.Context, t trial) (services.Cost, error) {
-	return b.runConfig(ctx, t, agentConfig(t, t.path(), ""))
+// agentWith is timed for its whole life, publishing included.
+func (b *bench) agentWith(config func(trial) string) program {
+	return program{name: agentName, checkJSON: checkAgentJSON, run: func(ctx context.Context, t trial) (services.Cost, error) {
+		return b.runConfig(ctx, t, config(t))
+	}}
+}
+
+func (b *bench) agentOn(config string) program {
+	return b.agentWith(func(trial) string { return config })
 }
 
 func (b *bench) runConfig(ctx context.Context, t trial, config string) (services.Cost, error) {
@@ -40,19 +54,18 @@ func (b *bench) runConfig(ctx context.Context, t trial, config string) (services
 }
 
 func (b *bench) runOnce(ctx context.Context, t trial, config string, stdin io.Reader) (services.Cost, error) {
-	start := time.Now()
-	p, err := b.startAgent(t, config, stdin, "--once")
+	cmd, err := b.agentCommand(t, config, "--once")
 	if err != nil {
 		return services.Cost{}, err
 	}
-	defer p.Kill()
-	cost, err := untilExit(ctx, p, start)
+	cmd.Stdin = stdin
+	cost, err := timeCommand(ctx, cmd, t.file(agentLog))
 	return cost, cmp.Or(err, t.checkSummary())
 }
 
 // serve times an agent that listens, from when send began until the agent has delivered everything and ended.
 func (b *bench) serve(ctx context.Context, t trial, config string, send func() (began time.Time, err error)) (services.Cost, error) {
-	p, err := b.startAgent(t, config, nil)
+	p, err := b.startAgent(t, config)
 	if err != nil {
 		return services.Cost{}, err
 	}
@@ -78,7 +91,7 @@ func (t trial) checkSummary() error {
 	if !t.null {
 		return nil
 	}
-	log, err := os.ReadFile(filepath.Join(t.dir, agentLog))
+	log, err := os.ReadFile(t.file(agentLog))
 	want := fmt.Sprintf(": delivered %s event", humanize.Comma(int64(t.log.Lines)))
 	if err == nil && (!bytes.Contains(log, []byte(want)) || bytes.Contains(log, []byte("did not parse"))) {
 		return fmt.Errorf("want %d events delivered, none unparsed, but it said:\n%.3000s", t.log.Lines, log)
@@ -86,68 +99,28 @@ func (t trial) checkSummary() error {
 	return err
 }
 
-func (b *bench) startAgent(t trial, config string, stdin io.Reader, flags ...string) (*services.Process, error) {
-	file := filepath.Join(t.dir, "agent.hcl")
-	if t.flumeEnv != nil {
-		file = filepath.Join(t.dir, "flume.properties")
-	}
-	if err := os.WriteFile(file, []byte(config), 0o644); err != nil {
+func (b *bench) startAgent(t trial, config string) (*services.Process, error) {
+	cmd, err := b.agentCommand(t, config)
+	if err != nil {
 		return nil, err
 	}
+	return services.Start(cmd, t.file(agentLog))
+}
+
+func (b *bench) agentCommand(t trial, config string, flags ...string) (*exec.Cmd, error) {
+	file := t.file(cmp.Or(t.configName, agentFile))
 	cmd := exec.Command(b.agent, append([]string{"-f", file}, flags...)...)
-	cmd.Stdin, cmd.Env = stdin, append(os.Environ(), t.flumeEnv...)
-	return services.Start(cmd, filepath.Join(t.dir, agentLog))
+	cmd.Env = append(os.Environ(), t.env...)
+	return cmd, os.WriteFile(file, []byte(config), 0o644)
 }
 
-const agentDataDir, agentLog = "state", "agent.log"
-
-const nullSink = `sink "null" "out" {}`
-
-// agentConfig tunes nothing: the targets are for the defaults.
-func agentConfig(t trial, path, sinkSetting string) string {
-	interceptor, channel, sink, format := "", "", "file", "text"
-	if t.parses() {
-		interceptor = `interceptor "access_log" {}`
+// verify has the agent's own command count the events in the files, whatever their format.
+func (b *bench) verify(ctx context.Context, t trial) error {
+	said, err := exec.CommandContext(ctx, b.agent, "verify", "-f", t.file(agentFile), t.path()).CombinedOutput()
+	if want := "\n" + humanize.Comma(int64(t.log.Lines)) + " events in"; err != nil || !bytes.Contains(said, []byte(want)) {
+		return errors.Join(err, fmt.Errorf("verify should say %q, and said %s", want, said))
 	}
-	if t.format != "" {
-		interceptor = fmt.Sprintf(`interceptor "access_log" { format = %q }`, t.format)
-	}
-	if t.enrich {
-		interceptor += enrichers(t)
-	}
-	if t.late {
-		interceptor, sinkSetting = "", interceptor+"\n  "+sinkSetting
-	}
-	if t.memory {
-		channel = `channel "memory" "ram" {}`
-	}
-	if t.hdfs {
-		sink = "hdfs"
-	}
-	if t.json {
-		format = "json"
-	}
-	source := tailSource(t, interceptor)
-	if t.sdk != nil {
-		source = listener(t, "avro", interceptor)
-	}
-	out := block("sink", sink, "out", fmt.Sprintf("path = %q", path), fmt.Sprintf("format = %q", format), sinkSetting)
-	if t.null {
-		out = nullSink
-	}
-	return fmt.Sprintf("data_dir = %q\n%s%s\n%s", agentDataDir, source, channel, out)
-}
-
-func tailSource(t trial, settings ...string) string {
-	return block("source", "tail", "web", append(settings, fmt.Sprintf("paths = [%q]", t.in))...)
-}
-
-func listener(t trial, kind string, settings ...string) string {
-	return block("source", kind, "apps", append(settings, fmt.Sprintf("listen = %q", t.addr))...)
-}
-
-func block(role, kind, name string, settings ...string) string {
-	return fmt.Sprintf("%s %q %q {\n  %s\n}\n", role, kind, name, strings.Join(settings, "\n  "))
+	return nil
 }
 
 // agentRow is the agent's JSON, in which a null decodes to the zero value.

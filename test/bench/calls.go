@@ -19,17 +19,16 @@ func (n callers) run(ctx context.Context, b *bench, name string) error {
 	if n > 1 {
 		calls *= 10
 	}
-	r := race{load: load{sdk: &services.SDK{Batch: 1, Connections: int(n)}, null: true}, yardstick: flume}
-	ours, theirs, err := r.costs(ctx, b, name, calls)
+	t, err := b.newTrial(ctx, load{sdk: &services.SDK{Batch: 1, Connections: int(n)}, null: true}, calls, 1)
+	if err != nil {
+		return err
+	}
+	ours, theirs, err := b.both(ctx, name, t, b.weblogAgent(), flume)
 	if err != nil {
 		return err
 	}
 	// The same without a disk shows how much of the wait is the sender's and the network's.
-	r.load.memory = true
-	t, err := b.newTrial(ctx, r.load, calls, 1)
-	if err != nil {
-		return err
-	}
+	t.memory = true
 	unsynced, err := best(ctx, name, b.weblogAgent(), t, 1)
 	if err != nil {
 		return err
@@ -39,7 +38,7 @@ func (n callers) run(ctx context.Context, b *bench, name string) error {
 		return err
 	}
 	b.report.addCalls(name, flume.name, int(n), calls, theirs, fsync)
-	b.report.addCalls(name, b.weblogAgent().name, int(n), calls, ours, fsync)
+	b.report.addCalls(name, agentName, int(n), calls, ours, fsync)
 	b.report.addCalls(name, "weblog-agent, memory channel", int(n), calls, unsynced, fsync)
 	return nil
 }

@@ -23,14 +23,16 @@ type rowCheck func(row []byte, want samplelog.Request) error
 const jsonSample = 16
 
 // check fails unless the output is finished files that hold each input line
-// exactly once, in the right folder. A null sink leaves only a count, which
-// each program's run checks.
-func (t trial) check(ctx context.Context, p program) error {
-	if t.null {
-		return nil
+// exactly once, in the right folder, or passes the program's own check. A null
+// sink leaves only a count, which each program's run checks.
+func (t trial) check(ctx context.Context, p program) (err error) {
+	if p.check != nil {
+		err = p.check(ctx, t)
+	} else if !t.null {
+		c := checker{trial: t, checkJSON: p.checkJSON, unsuffixed: p.unsuffixed, seen: make([]bool, t.log.Lines)}
+		err = c.all(ctx)
 	}
-	c := checker{trial: t, checkJSON: p.checkJSON, unsuffixed: p.unsuffixed, seen: make([]bool, t.log.Lines)}
-	if err := c.all(ctx); err != nil {
+	if err != nil {
 		return fmt.Errorf("output of %s: %w", p.name, err)
 	}
 	return nil

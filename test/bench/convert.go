@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/md5"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -62,7 +60,7 @@ var duckDB = converter{
 }
 
 func (c converter) run(ctx context.Context, t trial, format string) (services.Cost, error) {
-	shell, err := c.start(ctx, filepath.Join(t.dir, "session"))
+	shell, err := c.start(ctx, t.file("session"))
 	if err != nil {
 		return services.Cost{}, err
 	}
@@ -81,37 +79,28 @@ func (c converter) run(ctx context.Context, t trial, format string) (services.Co
 }
 
 func (c conversion) run(ctx context.Context, b *bench, name string) error {
-	t, err := b.newTrial(ctx, load{null: true}, b.lines, 1) // null, as the files are checked here
+	t, err := b.newTrial(ctx, load{}, b.lines, 1)
 	if err != nil {
 		return err
 	}
 	want := digest(t.log)
-	measure := func(program program, runs int) (cost services.Cost, fileMB float64, err error) {
-		run := program.run
-		program.run = func(ctx context.Context, t trial) (services.Cost, error) {
-			cost, err := run(ctx, t)
-			if err != nil {
-				return cost, err
-			}
-			size, err := visibleBytes(t.path())
-			fileMB = float64(size) / 1e6
-			return cost, errors.Join(err, c.check(ctx, t, want))
+	measure := func(p program, runs int) (cost services.Cost, fileMB float64, err error) {
+		p.check = func(ctx context.Context, t trial) error { return c.check(ctx, t, want) }
+		if cost, err = best(ctx, name, p, t, runs); err != nil {
+			return cost, 0, err
 		}
-		cost, err = best(ctx, name, program, t, runs)
-		return cost, fileMB, err
+		size, err := visibleBytes(t.path())
+		return cost, float64(size) / 1e6, err
 	}
 
-	config := tailSource(t, `interceptor "access_log" {}`) + block("sink", "file", "out", fmt.Sprintf("path = %q\nformat = %q", t.path(), c.format))
-	ours, ourMB, err := measure(program{name: b.weblogAgent().name, run: func(ctx context.Context, t trial) (services.Cost, error) {
-		return b.runOnce(ctx, t, config, nil)
-	}}, b.runs)
+	ours, ourMB, err := measure(b.agentOn(tailSource(t, accessLog)+block("sink", "file", "out", set("path", t.path()), set("format", c.format))), b.runs)
 	if err != nil {
 		return err
 	}
 	row := func(program string, cost services.Cost, fileMB float64, rest string) {
 		b.report.conversions = append(b.report.conversions, fmt.Sprintf("| %s | %s | %s | %.1f | %s |", name, program, speed(b.lines, cost), fileMB, rest))
 	}
-	row(b.weblogAgent().name, ours, ourMB, fmt.Sprintf("| under %d MB | memory %s", conversionMB, verdict(megabytes(ours) < conversionMB)))
+	row(agentName, ours, ourMB, fmt.Sprintf("| under %d MB | memory %s", conversionMB, verdict(megabytes(ours) < conversionMB)))
 	for _, peer := range c.peers {
 		theirs, theirMB, err := measure(program{name: peer.name, run: func(ctx context.Context, t trial) (services.Cost, error) {
 			return peer.run(ctx, t, c.format)
@@ -143,7 +132,7 @@ func digest(log samplelog.Options) string {
 
 // check has pyarrow read the files.
 func (c conversion) check(ctx context.Context, t trial, want string) error {
-	shell, err := services.StartPython(ctx, filepath.Join(t.dir, "check"))
+	shell, err := services.StartPython(ctx, t.file("check"))
 	if err != nil {
 		return err
 	}

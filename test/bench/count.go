@@ -1,20 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"weblog-agent/test/services"
 )
@@ -29,86 +25,76 @@ func visitor(line, keys int) netip.Addr {
 
 // newCountTrial has a log with so many addresses.
 func (b *bench) newCountTrial(ctx context.Context, lines, keys int) (trial, error) {
-	t, err := b.newTrial(ctx, load{null: true, json: true}, 1, 1)
+	t, err := b.newTrial(ctx, load{json: true}, 1, 1)
 	if err != nil {
 		return t, err
 	}
-	f, err := os.Create(t.in)
-	if err != nil {
-		return t, err
-	}
-	defer unix.Sync()
-	w := bufio.NewWriter(f)
-	for t.log.Lines = lines; lines > 0; lines-- {
-		r := t.log.Request(t.log.Lines - lines)
-		r.ClientIP = visitor(lines, keys)
-		_, _ = w.Write(append(r.Append(w.AvailableBuffer()), '\n')) // Flush has the error
-	}
-	return t, errors.Join(w.Flush(), f.Close())
-}
-
-// toJSON is the agent with a file sink that has some settings.
-func (b *bench) toJSON(name, settings string, check func(trial) error) program {
-	return program{name: name, run: func(ctx context.Context, t trial) (services.Cost, error) {
-		config := tailSource(t, `interceptor "access_log" {}`) + block("sink", "file", "out", fmt.Sprintf("path = %q", t.path()), `format = "json"`, settings)
-		cost, err := b.runOnce(ctx, t, config, nil)
-		if err != nil {
-			return cost, err
-		}
-		return cost, check(t)
-	}}
+	t.log.Lines = lines
+	return t, t.rewrite(func(w io.Writer, t trial, n int) {
+		r := t.log.Request(n)
+		r.ClientIP = visitor(n, keys)
+		_, _ = w.Write(append(r.Append(nil), '\n'))
+	})
 }
 
 // counter keeps running totals, which a chart needs, and writes them to files.
 func (b *bench) counter(keys int) program {
-	return b.toJSON("weblog-agent counting", "group_by = [\"client_ip\"]\nchart = \"bar\"", func(t trial) error {
-		left := make(map[netip.Addr]int, keys)
-		for line := range t.log.Lines {
-			left[visitor(line+1, keys)]++
-		}
-		files, _ := filepath.Glob(t.path() + "/*.json") // fails only on a bad pattern
-		for _, name := range files {
-			text, err := os.ReadFile(name)
-			for line := range bytes.Lines(text) {
-				var row struct {
-					Address netip.Addr `json:"client_ip"`
-					Count   int
-				}
-				err = cmp.Or(err, json.Unmarshal(line, &row))
-				if left[row.Address] -= row.Count; left[row.Address] == 0 {
-					delete(left, row.Address)
-				}
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if len(left) > 0 {
-			return fmt.Errorf("the counts of %d addresses are wrong", len(left))
-		}
-		return nil
+	p := b.agentWith(func(t trial) string {
+		return agentConfig(t, t.path(), list("group_by", "client_ip")+"\n"+set("chart", "bar"))
 	})
+	p.name += " counting"
+	p.check = func(_ context.Context, t trial) error { return checkCounts(t, keys) }
+	return p
 }
 
-var goAccess = program{name: "GoAccess", once: true, run: func(ctx context.Context, t trial) (services.Cost, error) {
-	start, report := time.Now(), filepath.Join(t.dir, "report.json")
-	p, err := services.Start(exec.Command("goaccess", t.in, "--log-format=COMBINED", "--no-progress", "-o", report), filepath.Join(t.dir, "goaccess.log"))
-	if err != nil {
-		return services.Cost{}, fmt.Errorf("%w (on Debian: apt install goaccess)", err)
+func checkCounts(t trial, keys int) error {
+	left := make(map[netip.Addr]int, keys)
+	for line := range t.log.Lines {
+		left[visitor(line, keys)]++
 	}
-	defer p.Kill()
-	cost, err := untilExit(ctx, p, start)
-	text, readErr := os.ReadFile(report)
-	var got struct {
-		General struct {
-			Valid int `json:"valid_requests"`
+	files, _ := filepath.Glob(t.path() + "/*.json") // fails only on a bad pattern
+	for _, name := range files {
+		text, err := os.ReadFile(name)
+		for line := range bytes.Lines(text) {
+			var row struct {
+				Address netip.Addr `json:"client_ip"`
+				Count   int
+			}
+			err = cmp.Or(err, json.Unmarshal(line, &row))
+			if left[row.Address] -= row.Count; left[row.Address] == 0 {
+				delete(left, row.Address)
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if err = cmp.Or(err, readErr, json.Unmarshal(text, &got)); err == nil && got.General.Valid != t.log.Lines {
-		err = fmt.Errorf("it counted %d lines of %d", got.General.Valid, t.log.Lines)
+	if len(left) > 0 {
+		return fmt.Errorf("the counts of %d addresses are wrong", len(left))
 	}
-	return cost, err
-}}
+	return nil
+}
+
+const goAccessReport = "report.json"
+
+var goAccess = program{
+	name: "GoAccess", once: true,
+	run: func(ctx context.Context, t trial) (services.Cost, error) {
+		return timeCommand(ctx, exec.Command("goaccess", t.in, "--log-format=COMBINED", "--no-progress", "-o", t.file(goAccessReport)), t.file("goaccess.log"))
+	},
+	check: func(_ context.Context, t trial) error {
+		text, err := os.ReadFile(t.file(goAccessReport))
+		var got struct {
+			General struct {
+				Valid int `json:"valid_requests"`
+			}
+		}
+		if err = cmp.Or(err, json.Unmarshal(text, &got)); err == nil && got.General.Valid != t.log.Lines {
+			err = fmt.Errorf("it counted %d lines of %d", got.General.Valid, t.log.Lines)
+		}
+		return err
+	},
+}
 
 // counting races the agent's counts against its own parse job, and against GoAccess.
 func counting(ctx context.Context, b *bench, name string) error {
@@ -120,7 +106,8 @@ func counting(ctx context.Context, b *bench, name string) error {
 	if err != nil {
 		return err
 	}
-	parsing := b.toJSON("weblog-agent, each line to JSON", "", func(trial) error { return nil }) // whose rows the job parse checks
+	parsing := b.weblogAgent()
+	parsing.name, parsing.check = agentName+", each line to JSON", b.verify
 	for _, r := range []race{{t.load, parsing, 1, 0}, {t.load, goAccess, 15, 0}} {
 		theirs, err := best(ctx, name, r.yardstick, t, b.runs)
 		if err != nil {

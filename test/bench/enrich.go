@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"io"
 	"syscall"
 	"time"
 
@@ -15,19 +13,12 @@ import (
 
 	"weblog-agent/internal/samplegeo"
 	"weblog-agent/internal/samplelog"
-	"weblog-agent/test/services"
 )
 
 const (
 	worldFile = "world.mmdb"
 	worldMB   = 67
-
-	userAgentBlock = "\n  interceptor \"user_agent\" {}"
 )
-
-func enrichers(t trial) string {
-	return fmt.Sprintf("%s\n  interceptor \"geoip\" { database = %q }", userAgentBlock, filepath.Join(filepath.Dir(t.in), worldFile))
-}
 
 type client struct {
 	Browser, OS, Device string
@@ -72,23 +63,25 @@ func coldAgents(ctx context.Context, b *bench, name string) error {
 		return err
 	}
 	var agents []string
-	var text strings.Builder
 	seen, varied := map[string]bool{}, t.log
 	varied.Varied = true
 	for i := 0; len(agents) < ours; i += 10 {
-		if r := varied.Request(i); !seen[r.UserAgent] {
-			seen[r.UserAgent], agents = true, append(agents, r.UserAgent)
-			text.Write(append(r.Append(nil), '\n'))
+		if agent := varied.Request(i).UserAgent; !seen[agent] {
+			seen[agent], agents = true, append(agents, agent)
 		}
 	}
-	reference, err := uaparser.New()
-	if err := cmp.Or(err, os.WriteFile(t.in, []byte(text.String()), 0o644)); err != nil {
+	if err := t.rewrite(func(w io.Writer, _ trial, n int) {
+		r := varied.Request(n)
+		r.UserAgent = agents[n]
+		_, _ = w.Write(append(r.Append(nil), '\n'))
+	}); err != nil {
 		return err
 	}
-	config := fmt.Sprintf("data_dir = %q\n%s%s\n", agentDataDir, tailSource(t, `interceptor "access_log" {}`+userAgentBlock), nullSink)
-	cost, err := best(ctx, name, program{name: "weblog-agent", run: func(ctx context.Context, t trial) (services.Cost, error) {
-		return b.runOnce(ctx, t, config, nil)
-	}}, t, b.runs)
+	cost, err := best(ctx, name, b.agentOn(tailSource(t, accessLog, userAgent)+nullSink), t, b.runs)
+	if err != nil {
+		return err
+	}
+	reference, err := uaparser.New()
 	if err != nil {
 		return err
 	}

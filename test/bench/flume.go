@@ -3,16 +3,21 @@ package main
 import (
 	"context"
 	"net"
-	"path/filepath"
 	"strings"
 
 	"weblog-agent/test/services"
 )
 
-var flume = program{name: "Flume", once: true, run: runFlume}
+var flume = flumeWith(func(t trial) string { return flumeSource(t) + flumeChannel(t) + flumeSinks(t) })
 
-func runFlume(ctx context.Context, t trial) (services.Cost, error) {
-	f, err := services.StartFlume(ctx, t.dir, flumeSource(t)+flumeChannel(t)+flumeSinks(t), t.log.Lines)
+func flumeWith(properties func(trial) string) program {
+	return program{name: "Flume", once: true, run: func(ctx context.Context, t trial) (services.Cost, error) {
+		return runFlume(ctx, t, properties(t))
+	}}
+}
+
+func runFlume(ctx context.Context, t trial, properties string) (services.Cost, error) {
+	f, err := services.StartFlume(ctx, t.dir, properties, t.log.Lines)
 	if err != nil {
 		return services.Cost{}, err
 	}
@@ -46,7 +51,7 @@ func flumeSource(t trial) string {
 	}
 	text += services.Properties("sources.in.",
 		"type=taildir", "batchSize="+flumeBatch,
-		"filegroups=web", "filegroups.web="+t.in, "positionFile="+filepath.Join(t.dir, "positions.json"),
+		"filegroups=web", "filegroups.web="+t.in, "positionFile="+t.file("positions.json"),
 		"backoffSleepIncrement=10", "maxBackoffSleep=100")
 	if t.hourly {
 		text += services.Properties("sources.in.", "interceptors=when")
@@ -59,7 +64,7 @@ func flumeSource(t trial) string {
 }
 
 func flumeChannel(t trial) string {
-	settings := []string{"type=file", "dataDirs=" + filepath.Join(t.dir, "data"), "checkpointDir=" + filepath.Join(t.dir, "checkpoint")}
+	settings := []string{"type=file", "dataDirs=" + t.file("data"), "checkpointDir=" + t.file("checkpoint")}
 	if t.memory {
 		settings = []string{"type=memory", "byteCapacity=0"}
 	}

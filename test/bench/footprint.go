@@ -49,7 +49,7 @@ func backlog(ctx context.Context, b *bench, name string) error {
 	if err := os.Truncate(t.in, 0); err != nil {
 		return err
 	}
-	draining, err := b.runAgent(ctx, t)
+	draining, err := b.weblogAgent().run(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func backlog(ctx context.Context, b *bench, name string) error {
 }
 
 func (b *bench) queueAndCrash(ctx context.Context, t trial, config string) (services.Cost, error) {
-	p, err := b.startAgent(t, config, nil)
+	p, err := b.startAgent(t, config)
 	if err != nil {
 		return services.Cost{}, err
 	}
@@ -99,7 +99,7 @@ func (b *bench) idleCPU(ctx context.Context, t trial) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	p, err := b.startAgent(t, agentConfig(t, t.path(), `roll_interval = "1s"`), nil)
+	p, err := b.startAgent(t, agentConfig(t, t.path(), `roll_interval = "1s"`))
 	if err != nil {
 		return 0, err
 	}

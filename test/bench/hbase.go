@@ -31,10 +31,9 @@ func hbaseRows(ctx context.Context, b *bench, name string) error {
 	if err != nil {
 		return err
 	}
-	encode := func(w io.Writer, t trial, n int) {
-		_, _ = fmt.Fprintln(w, strings.Join(hbaseCells(t, n), "\t")) // rewrite's Flush reports it
-	}
-	if err := (inlet{encode: encode}).rewrite(t); err != nil {
+	if err := t.rewrite(func(w io.Writer, t trial, n int) {
+		_, _ = fmt.Fprintln(w, strings.Join(hbaseCells(t, n), "\t"))
+	}); err != nil {
 		return err
 	}
 	log.Print("starting HBase")
@@ -44,8 +43,8 @@ func hbaseRows(ctx context.Context, b *bench, name string) error {
 	}
 	defer cluster.Close()
 
-	config := tailSource(t, "interceptor \"split\" {", `delimiter = "\t"`, `names = ["`+strings.Join(hbaseColumns, `", "`)+`"]`, "}") +
-		block("sink", "hbase", "out", fmt.Sprintf("zookeeper = [%q]", cluster.ZooKeeper), `table = "rows"`, fmt.Sprintf("family = %q", hbaseFamily))
+	config := tailSource(t, interceptor("split", set("delimiter", "\t"), list("names", hbaseColumns...))) +
+		block("sink", "hbase", "out", list("zookeeper", cluster.ZooKeeper), `table = "rows"`, set("family", hbaseFamily))
 	contender := func(name string, fill func() (services.Cost, error)) program {
 		return program{name: name, run: func(ctx context.Context, t trial) (cost services.Cost, err error) {
 			err = withTable(ctx, cluster, "rows", func() (err error) {
@@ -57,7 +56,7 @@ func hbaseRows(ctx context.Context, b *bench, name string) error {
 			return cost, err
 		}}
 	}
-	agent := contender(b.weblogAgent().name, func() (services.Cost, error) { return b.runOnce(ctx, t, config, nil) })
+	agent := contender(agentName, func() (services.Cost, error) { return b.runOnce(ctx, t, config, nil) })
 	java := contender("HBase's Java client", func() (cost services.Cost, err error) {
 		err = withTable(ctx, cluster, "warm", func() (err error) {
 			cost, err = cluster.Load(ctx, t.in, "warm", "rows", hbaseFamily, hbaseColumns)
@@ -68,15 +67,7 @@ func hbaseRows(ctx context.Context, b *bench, name string) error {
 	if _, err := best(ctx, name+", to warm the server", agent, t, 2); err != nil {
 		return err
 	}
-	ours, err := best(ctx, name, agent, t, b.runs)
-	if err != nil {
-		return err
-	}
-	theirs, err := best(ctx, name, java, t, b.runs)
-	if err == nil {
-		b.report.addRace(name, race{t.load, java, 1, 1}, t.log.Lines, ours, theirs)
-	}
-	return err
+	return b.raceOn(ctx, name, race{t.load, java, 1, 1}, agent, t)
 }
 
 func withTable(ctx context.Context, cluster *services.HBase, table string, use func() error) error {

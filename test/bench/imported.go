@@ -8,7 +8,6 @@ import (
 	"net"
 	"path/filepath"
 	"regexp"
-	"time"
 
 	"weblog-agent/test/services"
 )
@@ -65,21 +64,18 @@ func (b *bench) compareImported(ctx context.Context, job, file string, l load, k
 
 	// They take turns, as the difference looked for is smaller than a machine's drift.
 	least := make([]services.Cost, len(programs))
-	for run := range b.runs {
+	for range b.runs {
 		for i, p := range programs {
 			cost, err := best(ctx, job, p, t, 1)
 			if err != nil {
 				return err
-			} else if run == 0 {
-				least[i] = cost
 			}
-			least[i].Wall, least[i].CPU = min(least[i].Wall, cost.Wall), min(least[i].CPU, cost.CPU)
+			least[i] = better(least[i], cost)
 		}
 	}
-	more := func(a, b time.Duration) float64 { return 100 * (a.Seconds()/b.Seconds() - 1) }
 	for i, p := range programs[1:] {
-		b.report.addFootprint(job, "CPU beyond its HCL, "+p.name, more(least[i+1].CPU, least[0].CPU), 10, "%")
-		b.report.addFootprint(job, "wall time beyond its HCL, "+p.name, more(least[i+1].Wall, least[0].Wall), 10, "%")
+		b.report.addFootprint(job, "CPU beyond its HCL, "+p.name, percentMore(least[i+1].CPU, least[0].CPU), 10, "%")
+		b.report.addFootprint(job, "wall time beyond its HCL, "+p.name, percentMore(least[i+1].Wall, least[0].Wall), 10, "%")
 	}
 	return nil
 }
@@ -88,7 +84,8 @@ func (b *bench) compareImported(ctx context.Context, job, file string, l load, k
 func (b *bench) agentOnFlumeFile(name, properties string, k topicStore) program {
 	return program{name: name, unsuffixed: true, run: func(ctx context.Context, t trial) (services.Cost, error) {
 		_, port, _ := net.SplitHostPort(t.addr) // it is one of our own
-		t.flumeEnv = []string{
+		t.configName = "flume.properties"
+		t.env = []string{
 			"BENCH_DIR=" + t.dir, "BENCH_IN=" + filepath.Dir(t.in), "BENCH_OUT=" + t.out.root(), "BENCH_PORT=" + port, "BENCH_SINKS=k1 k2 k3 k4",
 			"BENCH_KAFKA=" + k.Addr, "BENCH_TOPIC=" + topic, "BENCH_GROUP=" + rand.Text(),
 		}

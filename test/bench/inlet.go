@@ -3,14 +3,8 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"weblog-agent/test/services"
 )
@@ -18,8 +12,8 @@ import (
 // An inlet is one way into the agent. It is timed alone, through the file channel to a null sink.
 type inlet struct {
 	source func(trial) string
-	// encode writes line n in the source's own form. Without it, the input is the plain log.
-	encode func(w io.Writer, t trial, n int)
+	// encode gives the source's own form. Without it, the input is the plain log.
+	encode encoder
 	// send returns once the agent has read all of in. Without it, the agent fetches its input and ends.
 	send  func(ctx context.Context, addr string, in *os.File) error
 	piped bool // the input goes to standard input
@@ -28,7 +22,7 @@ type inlet struct {
 func (i inlet) run(ctx context.Context, b *bench, name string) error {
 	t, err := b.newTrial(ctx, load{null: true}, b.sourceLines, 1)
 	if err == nil && i.encode != nil {
-		err = i.rewrite(t)
+		err = t.rewrite(i.encode) // beforehand, so that the sender takes little of the machine
 	}
 	if err != nil {
 		return err
@@ -53,24 +47,8 @@ func (i inlet) run(ctx context.Context, b *bench, name string) error {
 	})
 }
 
-// rewrite encodes the input beforehand, so that the sender takes little of the machine.
-func (i inlet) rewrite(t trial) error {
-	f, err := os.Create(t.in)
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriterSize(f, 1<<20)
-	for n := range t.log.Lines {
-		i.encode(w, t, n)
-	}
-	defer unix.Sync()
-	return errors.Join(w.Flush(), f.Close())
-}
-
 func (b *bench) alone(ctx context.Context, name string, t trial, run func(context.Context, trial) (services.Cost, error)) error {
-	p := b.weblogAgent()
-	p.run = run
-	cost, err := best(ctx, name, p, t, b.runs)
+	cost, err := best(ctx, name, program{name: agentName, run: run}, t, b.runs)
 	if err == nil {
 		b.report.addSource(name, t.log.Lines, cost)
 	}
@@ -86,13 +64,13 @@ func twoTiers(ctx context.Context, b *bench, name string) error {
 	return b.alone(ctx, name, t, func(ctx context.Context, t trial) (services.Cost, error) {
 		var first services.Cost
 		edge := t
-		edge.dir = filepath.Join(t.dir, "edge")
+		edge.dir = t.file("edge")
 		cost, err := b.serve(ctx, t, listener(t, "avro")+nullSink, func() (began time.Time, err error) {
 			if err := emptyDir(edge.dir); err != nil {
 				return began, err
 			}
 			began = time.Now()
-			first, err = b.runOnce(ctx, edge, tailSource(t)+block("sink", "avro", "out", fmt.Sprintf("addresses = [%q]", t.addr)), nil)
+			first, err = b.runOnce(ctx, edge, tailSource(t)+block("sink", "avro", "out", list("addresses", t.addr)), nil)
 			return began, err
 		})
 		cost.CPU, cost.PeakRSS = cost.CPU+first.CPU, max(cost.PeakRSS, first.PeakRSS)

@@ -20,7 +20,7 @@ import (
 var (
 	stdinInlet = inlet{piped: true, source: func(trial) string { return block("source", "stdin", "web") }}
 	execInlet  = inlet{source: func(t trial) string {
-		return block("source", "exec", "web", fmt.Sprintf(`command = ["cat", %q]`, t.in))
+		return block("source", "exec", "web", list("command", "cat", t.in))
 	}}
 	multilineInlet = inlet{encode: encodeLog4jText, source: func(t trial) string {
 		// The default wait for the end of the last event is longer than the whole run.
@@ -37,7 +37,7 @@ func listens(kind string, settings ...string) func(trial) string {
 	return func(t trial) string { return listener(t, kind, settings...) }
 }
 
-// The encoders write to a buffer that keeps its error for Flush. The log is ASCII, so %q gives JSON.
+// The log is ASCII, so in these encoders %q gives JSON.
 
 // encodeLog4jText gives one event in 50 a stack trace.
 func encodeLog4jText(w io.Writer, t trial, n int) {

@@ -62,16 +62,16 @@ var bulk = &services.SDK{Batch: 1000, Connections: 2}
 // A load is the work asked of a program. The zero value tails a log, through a
 // durable queue, into local text files.
 type load struct {
-	sdk    *services.SDK // sends the log over Avro, in place of a tail
-	null   bool          // only count the events
-	memory bool          // the queue need not be durable
-	json   bool          // write parsed fields
-	enrich bool          // a varied log, to which the agent alone adds browsers and places
-	late   bool          // the interceptors are the sink's, so the channel holds only the lines
-	format string        // for access_log
-	hdfs   bool
-	kafka  bool // at either end
-	hourly bool // a folder for each hour, by the line's own time
+	sdk       *services.SDK // sends the log over Avro, in place of a tail
+	null      bool          // only count the events
+	memory    bool          // the queue need not be durable
+	json      bool          // write parsed fields
+	enrich    bool          // a varied log, to which the agent alone adds browsers and places
+	late      bool          // the interceptors are the sink's, so the channel holds only the lines
+	logFormat string        // for access_log
+	hdfs      bool
+	kafka     bool // at either end
+	hourly    bool // a folder for each hour, by the line's own time
 }
 
 func (l load) parses() bool { return l.json || l.hourly }

@@ -9,7 +9,6 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -103,7 +102,7 @@ func fromKafka(ctx context.Context, b *bench, name string, k topicStore) error {
 	if err := b.raceOn(ctx, name, race{t.load, flume, 12, 30}, b.agentWith(k.toHDFS), t); err != nil {
 		return err
 	}
-	t.out = localStore(filepath.Join(t.dir, "out"))
+	t.out = localStore(t.file("out"))
 	return b.addKcat(ctx, name, "kcat, to a local file with no queue", t, k, services.ConsumeArgs(topic)...)
 }
 
@@ -131,7 +130,7 @@ func kafkaBacklog(ctx context.Context, b *bench, name string, k topicStore) erro
 	}
 	t.out = k
 	cost, err := best(ctx, name, b.agentWith(func(t trial) string {
-		return tailSource(t, `interceptor "access_log" {}`) + block("sink", "kafka", "out", k.brokers(), fmt.Sprintf("topic = %q", topic), `key = "{client_ip}"`)
+		return tailSource(t, accessLog) + block("sink", "kafka", "out", k.brokers(), set("topic", topic), `key = "{client_ip}"`)
 	}), t, 1)
 	if err != nil {
 		return err
@@ -141,60 +140,26 @@ func kafkaBacklog(ctx context.Context, b *bench, name string, k topicStore) erro
 	return nil
 }
 
-func (s topicStore) brokers() string { return fmt.Sprintf("brokers = [%q]", s.Addr) }
+func (s topicStore) brokers() string { return list("brokers", s.Addr) }
 
 func (s topicStore) fromTail(t trial) string {
-	return tailSource(t) + block("sink", "kafka", "out", s.brokers(), fmt.Sprintf("topic = %q", topic))
+	return tailSource(t) + block("sink", "kafka", "out", s.brokers(), set("topic", topic))
 }
 
 // toHDFS names a new group each time, which starts at the topic's beginning.
 func (s topicStore) toHDFS(t trial) string {
-	return block("source", "kafka", "in", s.brokers(), fmt.Sprintf("topics = [%q]", topic), fmt.Sprintf("group = %q", rand.Text())) +
-		block("sink", "hdfs", "out", fmt.Sprintf("path = %q", t.path()))
-}
-
-func (b *bench) agentWith(config func(trial) string) program {
-	return program{name: "weblog-agent", run: func(ctx context.Context, t trial) (services.Cost, error) {
-		return b.runOnce(ctx, t, config(t), nil)
-	}}
-}
-
-func flumeWith(properties func(trial) string) program {
-	return program{name: "Flume", once: true, run: func(ctx context.Context, t trial) (services.Cost, error) {
-		f, err := services.StartFlume(ctx, t.dir, properties(t), t.log.Lines)
-		if err != nil {
-			return services.Cost{}, err
-		}
-		return f.Finish(ctx)
-	}}
-}
-
-func (b *bench) raceOn(ctx context.Context, name string, r race, agent program, t trial) error {
-	ours, err := best(ctx, name, agent, t, b.runs)
-	if err != nil {
-		return err
-	}
-	theirs, err := best(ctx, name, r.yardstick, t, b.runs)
-	if err == nil {
-		b.report.addRace(name, r, t.log.Lines, ours, theirs)
-	}
-	return err
+	return block("source", "kafka", "in", s.brokers(), list("topics", topic), set("group", rand.Text())) +
+		block("sink", "hdfs", "out", set("path", t.path()))
 }
 
 // addKcat reports what the broker allows a client that does nothing else. What kcat prints is its output.
 func (b *bench) addKcat(ctx context.Context, name, what string, t trial, k topicStore, args ...string) error {
 	cost, err := best(ctx, name, program{name: "kcat", run: func(ctx context.Context, t trial) (services.Cost, error) {
-		out := filepath.Join(t.dir, "out")
+		out := t.file("out")
 		if err := emptyDir(out); err != nil {
 			return services.Cost{}, err
 		}
-		start := time.Now()
-		p, err := services.Start(k.KcatCommand(ctx, args...), filepath.Join(out, "kcat.log"))
-		if err != nil {
-			return services.Cost{}, err
-		}
-		defer p.Kill()
-		return untilExit(ctx, p, start)
+		return timeCommand(ctx, k.KcatCommand(ctx, args...), filepath.Join(out, "kcat.log"))
 	}}, t, b.runs)
 	if err == nil {
 		b.report.speed = append(b.report.speed, fmt.Sprintf("| %s | %s | %s | | | |", name, what, speed(t.log.Lines, cost)))

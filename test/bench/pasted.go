@@ -19,12 +19,13 @@ func pastedFormats(ctx context.Context, b *bench, name string) error {
 		{"LogFormat", `%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"`},
 		{"log_format", `$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"`},
 	} {
-		t.format = f.text
+		t.logFormat = f.text
 		cost, err := best(ctx, name+" "+f.name, b.weblogAgent(), t, b.runs)
 		if err != nil {
 			return err
 		}
-		if b.report.addSource(name+": "+f.name, t.log.Lines, cost); f.text == "" {
+		b.report.addSource(name+": "+f.name, t.log.Lines, cost)
+		if f.text == "" {
 			builtIn = cost
 		} else {
 			b.report.addFootprint(name, "CPU time of a "+f.name+" over the built-in's", cost.CPU.Seconds()/builtIn.CPU.Seconds(), allowance, "x")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -24,6 +25,8 @@ type program struct {
 	run func(context.Context, trial) (services.Cost, error)
 	// checkJSON judges a row in the program's own JSON layout.
 	checkJSON rowCheck
+	// check, if set, judges an output that is not the trial's usual files.
+	check func(context.Context, trial) error
 }
 
 func (r race) run(ctx context.Context, b *bench, name string) error {
@@ -33,29 +36,33 @@ func (r race) run(ctx context.Context, b *bench, name string) error {
 	} else if r.load.sdk != nil {
 		lines = b.sourceLines
 	}
-	ours, theirs, err := r.costs(ctx, b, name, lines)
+	t, err := b.newTrial(ctx, r.load, lines, 1)
+	if err != nil {
+		return err
+	}
+	agent := b.weblogAgent()
+	if t.enrich {
+		if agent.checkJSON, err = checkEnriched(); err != nil {
+			return err
+		}
+	}
+	return b.raceOn(ctx, name, r, agent, t)
+}
+
+func (b *bench) raceOn(ctx context.Context, name string, r race, agent program, t trial) error {
+	// The yardstick goes second, so that it is not the one to meet cold servers.
+	ours, theirs, err := b.both(ctx, name, t, agent, r.yardstick)
 	if err == nil {
-		b.report.addRace(name, r, lines, ours, theirs)
+		b.report.addRace(name, r, t.log.Lines, ours, theirs)
 	}
 	return err
 }
 
-func (r race) costs(ctx context.Context, b *bench, name string, lines int) (ours, theirs services.Cost, err error) {
-	t, err := b.newTrial(ctx, r.load, lines, 1)
-	if err != nil {
-		return ours, theirs, err
+func (b *bench) both(ctx context.Context, job string, t trial, p, q program) (first, second services.Cost, err error) {
+	if first, err = best(ctx, job, p, t, b.runs); err == nil {
+		second, err = best(ctx, job, q, t, b.runs)
 	}
-	// The yardstick goes second, so that it is not the one to meet cold servers.
-	agent := b.weblogAgent()
-	if t.enrich {
-		if agent.checkJSON, err = checkEnriched(); err != nil {
-			return ours, theirs, err
-		}
-	}
-	if ours, err = best(ctx, name, agent, t, b.runs); err == nil {
-		theirs, err = best(ctx, name, r.yardstick, t, b.runs)
-	}
-	return ours, theirs, err
+	return first, second, err
 }
 
 // best returns the least wall time, the least CPU time and the most memory of
@@ -67,7 +74,7 @@ func best(ctx context.Context, job string, p program, t trial, runs int) (servic
 		runs = 1
 	}
 	var result services.Cost
-	for i := range runs {
+	for range runs {
 		if err := t.reset(ctx); err != nil {
 			return result, err
 		}
@@ -79,14 +86,13 @@ func best(ctx context.Context, job string, p program, t trial, runs int) (servic
 			return result, err
 		}
 		log.Printf("%s: %s: %.2f s, %.2f s of CPU, %.0f MB", job, p.name, cost.Wall.Seconds(), cost.CPU.Seconds(), megabytes(cost))
-		if i == 0 {
-			result = cost
-		}
-		result = services.Cost{
-			Wall:    min(result.Wall, cost.Wall),
-			CPU:     min(result.CPU, cost.CPU),
-			PeakRSS: max(result.PeakRSS, cost.PeakRSS),
-		}
+		result = better(result, cost)
 	}
 	return result, nil
+}
+
+// better adds a run to the result so far, which is zero at first.
+func better(sofar, run services.Cost) services.Cost {
+	sofar = cmp.Or(sofar, run)
+	return services.Cost{Wall: min(sofar.Wall, run.Wall), CPU: min(sofar.CPU, run.CPU), PeakRSS: max(sofar.PeakRSS, run.PeakRSS)}
 }

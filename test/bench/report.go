@@ -77,4 +77,6 @@ func verdict(met bool) string {
 	return "**missed**"
 }
 
+func percentMore(a, b time.Duration) float64 { return 100 * (a.Seconds()/b.Seconds() - 1) }
+
 func megabytes(c services.Cost) float64 { return float64(c.PeakRSS) / 1e6 }

@@ -23,7 +23,7 @@ var rsyslog = program{name: "rsyslog", run: runRsyslog, checkJSON: checkRsyslogJ
 const jemalloc = "libjemalloc.so.2"
 
 func runRsyslog(ctx context.Context, t trial) (services.Cost, error) {
-	conf, rules := filepath.Join(t.dir, "rsyslog.conf"), filepath.Join(t.dir, "combined.rules")
+	conf, rules := t.file("rsyslog.conf"), t.file("combined.rules")
 	if err := errors.Join(
 		os.WriteFile(conf, []byte(rsyslogConfig(t, rules)), 0o644),
 		os.WriteFile(rules, []byte(rsyslogRules), 0o644),
@@ -33,7 +33,7 @@ func runRsyslog(ctx context.Context, t trial) (services.Cost, error) {
 	cmd := exec.Command("/usr/sbin/rsyslogd", "-n", "-iNONE", "-f", conf)
 	cmd.Env = append(os.Environ(), "LD_PRELOAD="+jemalloc)
 	start := time.Now()
-	p, err := services.Start(cmd, filepath.Join(t.dir, "rsyslog.log"))
+	p, err := services.Start(cmd, t.file("rsyslog.log"))
 	if err != nil {
 		return services.Cost{}, fmt.Errorf("%w (on Debian: apt install rsyslog libjemalloc2)", err)
 	}

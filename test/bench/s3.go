@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"weblog-agent/test/services"
 )
@@ -50,25 +48,9 @@ func intoS3(ctx context.Context, b *bench, name string) error {
 	defer server.Close()
 	t.out = s3Store{server}
 
-	agent := program{name: "weblog-agent", run: func(ctx context.Context, t trial) (services.Cost, error) {
-		return b.runOnce(ctx, t, tailSource(t)+block("sink", "s3", "out", fmt.Sprintf("path = %q", t.path()), server.Settings(server.Addr)), nil)
-	}}
+	agent := b.agentOn(tailSource(t) + block("sink", "s3", "out", set("path", t.path()), server.Settings(server.Addr)))
 	rclone := program{name: "rclone copy", run: func(ctx context.Context, t trial) (services.Cost, error) {
-		start := time.Now()
-		p, err := services.Start(server.RcloneCommand(ctx, "copy", t.in, server.Remote(s3Root)), filepath.Join(t.dir, "rclone.log"))
-		if err != nil {
-			return services.Cost{}, err
-		}
-		defer p.Kill()
-		return untilExit(ctx, p, start)
+		return timeCommand(ctx, server.RcloneCommand(ctx, "copy", t.in, server.Remote(s3Root)), t.file("rclone.log"))
 	}}
-	ours, err := best(ctx, name, agent, t, b.runs)
-	if err != nil {
-		return err
-	}
-	theirs, err := best(ctx, name, rclone, t, b.runs)
-	if err == nil {
-		b.report.addRace(name, race{yardstick: rclone}, t.log.Lines, ours, theirs)
-	}
-	return err
+	return b.raceOn(ctx, name, race{yardstick: rclone}, agent, t)
 }

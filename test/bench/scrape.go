@@ -32,11 +32,7 @@ func scrapeCost(ctx context.Context, b *bench, name string) error {
 		}
 		return cost, err
 	}
-	with, err := best(ctx, name, scraped, t, b.runs)
-	if err != nil {
-		return err
-	}
-	without, err := best(ctx, name, b.weblogAgent(), t, b.runs)
+	with, without, err := b.both(ctx, name, t, scraped, b.weblogAgent())
 	if err == nil {
 		each := (with.CPU - without.CPU).Seconds() / float64(fewest)
 		what := fmt.Sprintf("CPU that a scrape each second adds to the file job, at %.1f ms for each of %d scrapes", 1000*each, fewest)

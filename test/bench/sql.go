@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"weblog-agent/test/services"
 )
@@ -35,14 +34,9 @@ func intoPostgres(ctx context.Context, b *bench, name string) error {
 		if _, err := db.Ask(ctx, "TRUNCATE hits", "CHECKPOINT"); err != nil {
 			return services.Cost{}, err
 		}
-		cmd, start := db.Client(ctx), time.Now()
+		cmd := db.Client(ctx)
 		cmd.Stdin = strings.NewReader(fmt.Sprintf(`\copy hits FROM '%s'`, rows))
-		p, err := services.Start(cmd, filepath.Join(t.dir, "psql.log"))
-		if err != nil {
-			return services.Cost{}, err
-		}
-		defer p.Kill()
-		cost, err := untilExit(ctx, p, start)
+		cost, err := timeCommand(ctx, cmd, t.file("psql.log"))
 		return cost, cmp.Or(err, checkTable(ctx, db, t, "count(*)"))
 	}}
 	theirs, err := best(ctx, name, psql, t, b.runs)
@@ -96,7 +90,7 @@ func (b *bench) sqlAgent(db *services.SQL, key string) program {
 	if key != "" {
 		groups, events = fmt.Sprintf("group_by = [%q]\n  sum = [\"bytes as bytes\"]", key), "sum(count)"
 	}
-	return program{name: b.weblogAgent().name, run: func(ctx context.Context, t trial) (services.Cost, error) {
+	return program{name: agentName, run: func(ctx context.Context, t trial) (services.Cost, error) {
 		reset := []string{"DROP TABLE IF EXISTS hits"}
 		if db.Kind == services.PostgreSQL {
 			reset = append(reset, "CHECKPOINT")
@@ -104,7 +98,7 @@ func (b *bench) sqlAgent(db *services.SQL, key string) program {
 		if _, err := db.Ask(ctx, reset...); err != nil {
 			return services.Cost{}, err
 		}
-		config := tailSource(t, `interceptor "access_log" {}`) + block("sink", "sql", "out", fmt.Sprintf("url = %q", db.URL(services.SQLUser)), `table = "hits"`, groups)
+		config := tailSource(t, accessLog) + block("sink", "sql", "out", set("url", db.URL(services.SQLUser)), `table = "hits"`, groups)
 		cost, err := b.runOnce(ctx, t, config, nil)
 		return cost, cmp.Or(err, checkTable(ctx, db, t, events))
 	}}

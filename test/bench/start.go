@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -38,12 +37,12 @@ func (b *bench) untilReady(ctx context.Context, t trial, config, socket string) 
 		return 0, err
 	}
 	defer systemd.Close() //nolint:errcheck // it is only read
-	if err := errors.Join(os.Setenv("NOTIFY_SOCKET", socket), systemd.SetReadDeadline(time.Now().Add(time.Minute))); err != nil {
+	if err := systemd.SetReadDeadline(time.Now().Add(time.Minute)); err != nil {
 		return 0, err
 	}
-	defer os.Unsetenv("NOTIFY_SOCKET") //nolint:errcheck // it has been set
+	t.env = []string{"NOTIFY_SOCKET=" + socket}
 	began := time.Now()
-	p, err := b.startAgent(t, config, nil)
+	p, err := b.startAgent(t, config)
 	if err != nil {
 		return 0, err
 	}

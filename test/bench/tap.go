@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -24,21 +23,17 @@ func tapCost(ctx context.Context, b *bench, name string) error {
 		running, ended := context.WithCancel(ctx)
 		var tapper sync.WaitGroup
 		attached := false
-		tapper.Go(func() { attached = idleTap(running, filepath.Join(t.dir, agentDataDir)) })
-		cost, err := b.runAgent(ctx, t)
+		tapper.Go(func() { attached = idleTap(running, t.file(agentDataDir)) })
+		cost, err := b.weblogAgent().run(ctx, t)
 		ended()
 		if tapper.Wait(); err == nil && !attached {
 			err = fmt.Errorf("%d lines were delivered before the tap saw one", t.log.Lines)
 		}
 		return cost, err
 	}
-	with, err := best(ctx, name, tapped, t, b.runs)
-	if err != nil {
-		return err
-	}
-	without, err := best(ctx, name, b.weblogAgent(), t, b.runs)
+	with, without, err := b.both(ctx, name, t, tapped, b.weblogAgent())
 	if err == nil {
-		b.report.addFootprint(name, "CPU that an idle tap adds to the parse job", 100*(with.CPU.Seconds()/without.CPU.Seconds()-1), 2, "%")
+		b.report.addFootprint(name, "CPU that an idle tap adds to the parse job", percentMore(with.CPU, without.CPU), 2, "%")
 	}
 	return err
 }

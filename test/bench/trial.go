@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -24,7 +26,8 @@ type trial struct {
 	out  store
 	addr string // where the program listens, if its load is sent
 
-	flumeEnv []string // set if the agent's config is a Flume file, which takes these variables
+	configName string   // of the agent's config, if that is not HCL
+	env        []string // added to the agent's environment
 }
 
 // newTrial spreads lines over files, in place of the previous trial's input.
@@ -72,6 +75,26 @@ func (b *bench) newTrial(ctx context.Context, l load, lines, files int) (trial, 
 	return t, nil
 }
 
+// An encoder writes line n in another form, to a buffer that keeps its error for the end.
+type encoder func(w io.Writer, t trial, n int)
+
+// rewrite replaces the one input file.
+func (t trial) rewrite(encode encoder) error {
+	f, err := os.Create(t.in)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(f, 1<<20)
+	for n := range t.log.Lines {
+		encode(w, t, n)
+	}
+	defer unix.Sync()
+	return errors.Join(w.Flush(), f.Close())
+}
+
+// file is the path of one of the program's own files.
+func (t trial) file(name string) string { return filepath.Join(t.dir, name) }
+
 // reset removes all that an earlier run left.
 func (t trial) reset(ctx context.Context) error {
 	return errors.Join(t.out.clear(ctx), emptyDir(t.dir))
@@ -83,6 +106,13 @@ func (t trial) path() string {
 		return t.out.root() + "/dt=%Y-%m-%d/hour=%H"
 	}
 	return t.out.root()
+}
+
+func (t trial) fileFormat() string {
+	if t.json {
+		return "json"
+	}
+	return "text"
 }
 
 func (t trial) extension() string {

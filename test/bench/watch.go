@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -14,6 +15,17 @@ import (
 // pollInterval bounds the error of a polled time, and how much of a program's
 // last moments its peak memory can miss.
 const pollInterval = 5 * time.Millisecond
+
+// timeCommand runs a program to its end, with its output in the file log.
+func timeCommand(ctx context.Context, cmd *exec.Cmd, log string) (services.Cost, error) {
+	start := time.Now()
+	p, err := services.Start(cmd, log)
+	if err != nil {
+		return services.Cost{}, err
+	}
+	defer p.Kill()
+	return untilExit(ctx, p, start)
+}
 
 // untilExit returns the cost of the whole life of a program that ends by itself.
 func untilExit(ctx context.Context, p *services.Process, start time.Time) (cost services.Cost, err error) {

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"context"
-
-	"weblog-agent/test/services"
-)
+import "context"
 
 // whereCost runs the parse job with and without a where. It keeps every line, so it saves none of the writing.
 func whereCost(ctx context.Context, b *bench, name string) error {
@@ -12,18 +8,11 @@ func whereCost(ctx context.Context, b *bench, name string) error {
 	if err != nil {
 		return err
 	}
-	choosy := b.weblogAgent()
+	choosy := b.agentOn(agentConfig(t, t.path(), set("where", "status < 600 and method != 'TRACE'")))
 	choosy.name += " with where"
-	choosy.run = func(ctx context.Context, t trial) (services.Cost, error) {
-		return b.runOnce(ctx, t, agentConfig(t, t.path(), `where = "status < 600 and method != 'TRACE'"`), nil)
-	}
-	with, err := best(ctx, name, choosy, t, b.runs)
-	if err != nil {
-		return err
-	}
-	without, err := best(ctx, name, b.weblogAgent(), t, b.runs)
+	with, without, err := b.both(ctx, name, t, choosy, b.weblogAgent())
 	if err == nil {
-		b.report.addFootprint(name, "CPU that a simple where adds to the parse job", 100*(with.CPU.Seconds()/without.CPU.Seconds()-1), 10, "%")
+		b.report.addFootprint(name, "CPU that a simple where adds to the parse job", percentMore(with.CPU, without.CPU), 10, "%")
 	}
 	return err
 }
