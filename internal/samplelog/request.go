@@ -38,7 +38,7 @@ func (o Options) Request(i int) Request {
 	r := Request{
 		Time:     o.time(after, &d),
 		Method:   page.method,
-		URL:      head + marker + strconv.Itoa(i) + tail,
+		URL:      head + marker + strconv.Itoa(i) + tail + o.padding(i),
 		Protocol: pick(&d, protocols),
 		Status:   pick(&d, page.statuses),
 		Referer:  pick(&d, referers),
@@ -74,6 +74,20 @@ func (o Options) Request(i int) Request {
 func (o Options) time(after time.Duration, d *dice) time.Time {
 	second := max(0, int64(after/time.Second)-int64(d.roll(3)))
 	return o.Start.Truncate(time.Second).Add(time.Duration(second) * time.Second)
+}
+
+// padding has dice of its own, so that the rest of the line is as it would be without.
+func (o Options) padding(i int) string {
+	if o.Padding == 0 {
+		return ""
+	}
+	var d dice
+	d.Seed(o.Seed+1, uint64(i))
+	text := make([]byte, 0, o.Padding+64)
+	for len(text) < o.Padding {
+		text = strconv.AppendInt(appendAll(text, "&", pick(&d, parameters), "="), int64(d.roll(1<<30)), 36)
+	}
+	return string(text[:o.Padding])
 }
 
 // address draws from the ranges reserved for documentation (RFC 5737, RFC 3849).

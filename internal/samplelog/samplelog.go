@@ -11,6 +11,7 @@ package samplelog
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"strconv"
 	"time"
@@ -27,6 +28,10 @@ type Options struct {
 	Varied bool
 	// Story gives the log a rush hour, an outage and favourite pages, in place of even traffic.
 	Story bool
+	// Padding adds so many bytes of parameters to each URL.
+	Padding int
+	// Short leaves of each line only its number, in 20 bytes with the newline.
+	Short bool
 }
 
 // Sample is the log in conf/sample/access.log.
@@ -51,7 +56,7 @@ func WriteRange(w io.Writer, o Options, from, to int) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	var line []byte
 	for i := from; i < to; i++ {
-		line = append(o.Request(i).Append(line[:0]), '\n')
+		line = append(o.AppendLine(line[:0], i), '\n')
 		if _, err := out.Write(line); err != nil {
 			return err
 		}
@@ -61,7 +66,15 @@ func WriteRange(w io.Writer, o Options, from, to int) error {
 
 // Line returns line i, without a newline.
 func (o Options) Line(i int) string {
-	return string(o.Request(i).Append(nil))
+	return string(o.AppendLine(nil, i))
+}
+
+// AppendLine appends line i, without a newline.
+func (o Options) AppendLine(dst []byte, i int) []byte {
+	if o.Short {
+		return fmt.Appendf(dst, "%s%015d", marker, i)
+	}
+	return o.Request(i).Append(dst)
 }
 
 // Number returns the number of a line, given any text that holds its URL: the

@@ -40,6 +40,19 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestShortAndLongLines(t *testing.T) {
+	short, long := Sample, Sample
+	short.Short, long.Padding = true, 10_000
+	for i := range Sample.Lines {
+		for o, size := range map[*Options]int{&short: 19, &long: len(Sample.Line(i)) + 10_000} {
+			line := o.Line(i)
+			if n, ok := Number([]byte(line)); !ok || n != i || len(line) != size {
+				t.Fatalf("line %d has number %d, %t, and %d bytes, not %d: %.200s", i, n, ok, len(line), size, line)
+			}
+		}
+	}
+}
+
 func TestNumberRejectsOtherText(t *testing.T) {
 	for _, text := range []string{"", "GET /42", "GET /req-x"} {
 		if n, ok := Number([]byte(text)); ok {

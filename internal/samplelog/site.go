@@ -8,6 +8,8 @@ const visitors = 5000
 
 var networks = [][4]byte{{192, 0, 2}, {198, 51, 100}, {203, 0, 113}}
 
+var parameters = []string{"id", "item", "cart", "session", "campaign", "experiment", "return_to", "seen"}
+
 var protocols = []string{"HTTP/1.1", "HTTP/1.1", "HTTP/1.1", "HTTP/1.1", "HTTP/2.0", "HTTP/2.0", "HTTP/2.0", "HTTP/1.0"}
 
 var (

@@ -110,7 +110,7 @@ func (c *checker) row(folder string, row []byte) error {
 		return fmt.Errorf("line %d is in folder %q, not %q", n, folder, wantFolder)
 	}
 	if !c.json {
-		if c.line = want.Append(c.line[:0]); !bytes.Equal(row, c.line) {
+		if c.line = c.log.AppendLine(c.line[:0], n); !bytes.Equal(row, c.line) {
 			return fmt.Errorf("line %d is changed", n)
 		}
 	} else if n%jsonSample == 0 {

@@ -69,3 +69,16 @@ func TestCheckSummary(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckCommand(t *testing.T) {
+	c := command{says: "N events", each: "req-"}
+	for said, right := range map[string]bool{
+		strings.Repeat("req-", 1000) + " 1,000 events": true,
+		strings.Repeat("req-", 999) + " 1,000 events":  false,
+		strings.Repeat("req-", 1000) + " 999 events":   false,
+	} {
+		if err := c.check([]byte(said), 1000); (err == nil) != right {
+			t.Errorf("%d bytes that end in %q give %.60v", len(said), said[len(said)-16:], err)
+		}
+	}
+}

@@ -27,7 +27,7 @@ var (
 		return tailSource(t, "multiline {", `start = "^\\d{4}-\\d\\d-\\d\\d "`, `flush_after = "10ms"`, "}")
 	}}
 	log4jJSONInlet = inlet{source: listens("log4j"), encode: encodeLog4jJSON, send: stream}
-	log4jTextInlet = inlet{source: listens("log4j", `pattern = "%d [%t] %-5p %c - %m%n"`), encode: encodeLog4jText, send: stream}
+	log4jTextInlet = inlet{source: listens("log4j", set("pattern", log4jPattern)), encode: encodeLog4jText, send: stream}
 	syslogInlet    = inlet{source: listens("syslog"), encode: encodeSyslog, send: stream}
 	netcatInlet    = inlet{source: listens("netcat"), send: stream}
 	httpInlet      = inlet{source: listens("http"), encode: encodeFlumeJSON, send: post}
@@ -39,10 +39,16 @@ func listens(kind string, settings ...string) func(trial) string {
 
 // The log is ASCII, so in these encoders %q gives JSON.
 
-// encodeLog4jText gives one event in 50 a stack trace.
-func encodeLog4jText(w io.Writer, t trial, n int) {
+const log4jPattern = "%d [%t] %-5p %c - %m%n"
+
+func encodeLog4jLine(w io.Writer, t trial, n int) {
 	r := t.log.Request(n)
 	_, _ = fmt.Fprintf(w, "%s [worker-%d] INFO  store.web.Requests - %s\n", r.Time.Format("2006-01-02 15:04:05,000"), n%8, r.Append(nil))
+}
+
+// encodeLog4jText gives one event in 50 a stack trace.
+func encodeLog4jText(w io.Writer, t trial, n int) {
+	encodeLog4jLine(w, t, n)
 	if n%50 == 0 {
 		_, _ = io.WriteString(w, "java.io.IOException: Broken pipe\n"+strings.Repeat("\tat store.web.Filter.apply(Filter.java:120)\n", 20))
 	}

@@ -52,10 +52,17 @@ var jobs = []job{
 	{"exec", execInlet.run},
 	{"multiline", multilineInlet.run},
 	{"two-tiers", twoTiers},
+	{"shapes", everyShape},
+	{"trickle", trickle},
+	{"interceptors", everyInterceptor},
+	{"commands", everyCommand},
 	{"tenfold", tenfold},
 	{"backlog", backlog},
 	{"idle", idle},
 }
+
+// longLines is the padding that makes lines of 10 KB.
+const longLines = 9750
 
 var bulk = &services.SDK{Batch: 1000, Connections: 2}
 
@@ -71,6 +78,8 @@ type load struct {
 	logFormat string        // for access_log
 	hdfs      bool
 	kafka     bool // at either end
+	short     bool // lines of 20 bytes
+	padding   int  // bytes added to each URL
 	hourly    bool // a folder for each hour, by the line's own time
 }
 

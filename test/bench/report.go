@@ -5,11 +5,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"weblog-agent/test/services"
 )
 
 // report collects the rows of Markdown tables.
-type report struct{ speed, conversions, formats, calls, sources, footprint []string }
+type report struct{ speed, conversions, formats, calls, sources, growth, trickles, interceptors, footprint []string }
 
 func (r *report) addRace(job string, race race, lines int, ours, theirs services.Cost) {
 	figures := func(program string, c services.Cost) string {
@@ -40,6 +42,20 @@ func (r *report) addSource(job string, events int, c services.Cost) {
 	r.sources = append(r.sources, fmt.Sprintf("| %s | %s |", job, speed(events, c)))
 }
 
+// growthTarget is the most CPU time that ten times the input may take, as a multiple. It allows for noise.
+const growthTarget = 13
+
+// addGrowth has the costs of an input of some size, and of ten times that.
+func (r *report) addGrowth(job, what string, size int, costs [2]services.Cost, memoryTarget float64) {
+	figures := func(size int, c services.Cost) string {
+		return fmt.Sprintf("%s | %d | %.0f", humanize.Comma(int64(float64(size)/c.Wall.Seconds())), c.CPU.Milliseconds(), megabytes(c))
+	}
+	growth := costs[1].CPU.Seconds() / costs[0].CPU.Seconds()
+	r.growth = append(r.growth, fmt.Sprintf("| %s | %s | %s | %s | %s | %.1fx | under %dx, %g MB | CPU %s, memory %s |",
+		job, what, humanize.Comma(int64(size)), figures(size, costs[0]), figures(10*size, costs[1]),
+		growth, growthTarget, memoryTarget, verdict(growth < growthTarget), verdict(megabytes(costs[1]) < memoryTarget)))
+}
+
 func speed(events int, c services.Cost) string {
 	k := float64(events) / 1000
 	return fmt.Sprintf("%.0f | %.0f | %.0f", k/c.Wall.Seconds(), k/c.CPU.Seconds(), megabytes(c))
@@ -60,6 +76,9 @@ func (r report) String() string {
 		table("| Sink, format, codec | k events/s | k events/CPU-s | Peak RSS MB | verify, k events/s |\n|---|--:|--:|--:|--:|", r.formats) +
 		table("| Job | Program | Calls/s | Mean wait ms | One write and fsync ms | Calls/CPU-s | Peak RSS MB |\n|---|---|--:|--:|--:|--:|--:|", r.calls) +
 		table("| Job of weblog-agent alone | k events/s | k events/CPU-s | Peak RSS MB |\n|---|--:|--:|--:|", r.sources) +
+		table("| Job | Input | Size | For each second | CPU ms | MB | At ten times: for each second | CPU ms | MB | CPU growth | Target | Result |\n|---|---|--:|--:|--:|--:|--:|--:|--:|--:|---|---|", r.growth) +
+		table("| Trickle, lines/s | CPU µs/event | % of a core | Peak RSS MB | Median ms until visible | Longest ms |\n|--:|--:|--:|--:|--:|--:|", r.trickles) +
+		table("| Interceptor | Usual lines: CPU µs/event | MB | 10 KB lines: CPU µs/event | MB |\n|---|--:|--:|--:|--:|", r.interceptors) +
 		table("| Job | Footprint of weblog-agent | Measured | Target | Result |\n|---|---|--:|---|---|", r.footprint)
 }
 

@@ -35,7 +35,7 @@ func (b *bench) newTrial(ctx context.Context, l load, lines, files int) (trial, 
 	inputs := filepath.Join(b.dir, "in")
 	t := trial{
 		load: l,
-		log:  samplelog.Options{Lines: lines, Seed: 1, Start: samplelog.Sample.Start, Span: 3 * time.Hour, Varied: l.enrich},
+		log:  samplelog.Options{Lines: lines, Seed: 1, Start: samplelog.Sample.Start, Span: 3 * time.Hour, Varied: l.enrich, Short: l.short, Padding: l.padding},
 		in:   filepath.Join(inputs, "*.log"),
 		dir:  filepath.Join(b.dir, "run"),
 		out:  localStore(filepath.Join(b.dir, "run", "out")),
