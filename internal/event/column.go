@@ -3,8 +3,6 @@ package event
 import (
 	"math"
 	"slices"
-	"strconv"
-	"time"
 )
 
 // Type says how to read a Value. The numbers are part of the channel's format.
@@ -40,12 +38,6 @@ func (v Value) Within(outer Value) (offset int, within bool) {
 	outerStart, outerEnd := outer.Bounds()
 	return start - outerStart, start >= outerStart && end <= outerEnd
 }
-
-// At is the Value of a time.
-func At(t time.Time) Value { return Value(t.UnixMicro()) }
-
-// Time undoes At.
-func (v Value) Time() time.Time { return time.UnixMicro(int64(v)) }
 
 // FromFloat is the Value of a number, or Null for one that JSON cannot hold.
 func FromFloat(f float64) Value {
@@ -94,102 +86,4 @@ func (c *Column) At(row int) Value {
 // Empty reports a column that is null in every event.
 func (c *Column) Empty() bool {
 	return !slices.ContainsFunc(c.Values, func(v Value) bool { return v != Null })
-}
-
-// Schema lists the fields that events can have at some point of a pipeline, so
-// that a misspelt name is an error at load.
-type Schema []Field
-
-// AnyField stands in a schema for fields that only the events themselves name, such as headers.
-var AnyField = Field{Name: "*"}
-
-// Add records fields, replacing those of the same name.
-func (s *Schema) Add(fields ...Field) {
-	for _, f := range fields {
-		old, _ := s.Find(f.Name)
-		f.Cut = f.Cut || old.Cut
-		s.Remove(f.Name)
-		*s = append(*s, f)
-	}
-}
-
-// AddCut records fields whose values stand in the body.
-func (s *Schema) AddCut(fields ...Field) {
-	for _, f := range fields {
-		f.Cut = true
-		s.Add(f)
-	}
-}
-
-// Merge adds the fields of another source. A name with two types gets one that holds both.
-func (s *Schema) Merge(other Schema) {
-	for _, f := range other {
-		if old, known := s.Find(f.Name); known && old.Type != f.Type {
-			both := String
-			if old.Type.Numeric() && f.Type.Numeric() {
-				both = Float
-			}
-			f.Type = both
-		}
-		s.Add(f)
-	}
-}
-
-// Find looks a field up, the body and the time included. One that is not declared is a string.
-func (s Schema) Find(name string) (f Field, declared bool) {
-	if i := slices.IndexFunc(s, func(f Field) bool { return f.Name == name }); i >= 0 {
-		return s[i], true
-	}
-	if name == TimeField {
-		return timeField, true
-	}
-	return Field{Name: name}, name == BodyField
-}
-
-// Open reports that events may have fields that are not declared.
-func (s Schema) Open() bool { return slices.Contains(s, AnyField) }
-
-// Remove forgets a field.
-func (s *Schema) Remove(name string) {
-	*s = slices.DeleteFunc(*s, func(f Field) bool { return f.Name == name })
-}
-
-// Names lists what a config may refer to. Every event has a body and a time.
-func (s Schema) Names() []string {
-	names := []string{BodyField, TimeField}
-	for _, f := range s {
-		if f.Name != TimeField {
-			names = append(names, f.Name)
-		}
-	}
-	return names
-}
-
-// FromMillis reads decimal milliseconds since 1970, as Flume's headers hold a time, or gives Null.
-func FromMillis(text []byte) Value {
-	n, err := strconv.ParseInt(string(text), 10, 64)
-	if err != nil {
-		return Null
-	}
-	return FromUnixMilli(n)
-}
-
-// Year10000 is the first second that RFC 3339 cannot write.
-const Year10000 = 253402300800
-
-// Dated is a time from the years 1 to 9999, or Null. One beyond them would make readers refuse a whole file.
-func (v Value) Dated() Value {
-	const year1 = -62135596800
-	if v < year1*1e6 || v >= Year10000*1e6 {
-		return Null
-	}
-	return v
-}
-
-// FromUnixMilli is the Value of a time from 1970 to 9999, or Null.
-func FromUnixMilli(n int64) Value {
-	if n < 0 || n >= Year10000*1000 {
-		return Null
-	}
-	return Value(n * 1000)
 }
