@@ -26,6 +26,8 @@ contents:
   - {src: README.md, dst: /usr/share/doc/weblog-agent/README.md}
   - {src: CONTRIBUTING.md, dst: /usr/share/doc/weblog-agent/CONTRIBUTING.md}
   - {src: LICENSE, dst: /usr/share/doc/weblog-agent/LICENSE}
+  - {src: "${LICENSES}", dst: /usr/share/doc/weblog-agent/third-party-licenses.txt, expand: true}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/weblog-agent/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/weblog-agent/docs, type: tree}
   - {dst: /usr/share/doc/weblog-agent/packaging, type: dir}
   - {src: packaging/alerts.yml, dst: /usr/share/doc/weblog-agent/packaging/alerts.yml}

@@ -69,13 +69,14 @@ func rpmPackage(t *testing.T, dist string) {
 		$rpm --install "$1"/*.rpm
 		chroot "$2" /usr/bin/weblog-agent --version
 		chroot "$2" /usr/bin/weblog-agent validate -f /etc/weblog-agent/agent.hcl
+		grep "^======== " "$2/usr/share/doc/weblog-agent/third-party-licenses.txt"
 		echo "# my change" >>"$2/etc/weblog-agent/agent.hcl"
 		echo "my queue" >"$2/var/lib/weblog-agent/queue"
 		$rpm --upgrade --replacepkgs "$1"/*.rpm
 		$rpm --erase weblog-agent
 		test ! -e "$2/usr/bin/weblog-agent"
 		cat "$2/etc/weblog-agent/agent.hcl.rpmsave" "$2/var/lib/weblog-agent/queue"`, dist, t.TempDir())
-	says(t, out, "weblog-agent 1.2.3-rc1 (", "is valid", "my change", "my queue")
+	says(t, out, "weblog-agent 1.2.3-rc1 (", "is valid", "franz-go@", "my change", "my queue")
 }
 
 // host is a machine with nginx, whose requests are for /0, /1 and so on.
