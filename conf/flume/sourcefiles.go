@@ -28,8 +28,7 @@ var deserializers = types[bool]{
 func spooldirSource(in *inlet) *block {
 	dir := in.local(in.need("spoolDir"))
 	b, root := in.block("source", "files"), glob.Literal(dir.text)
-	recursive := in.flag("recursiveDirectorySearch", false)
-	if recursive {
+	if in.flag("recursiveDirectorySearch", false) {
 		root = filepath.Join(root, "**")
 	}
 	include, ignore := in.get("includePattern").or(".*"), in.get("ignorePattern")
@@ -39,16 +38,13 @@ func spooldirSource(in *inlet) *block {
 		names = []string{"*"}
 	}
 	b.put("paths", []string{filepath.Join(root, names[0])}, dir)
-	if exactlyIgnored && ignored[0] != "" {
-		b.put("exclude", ignored, ignore)
-	}
-	if !exactlyIgnored {
-		b.set("name_pattern", ignore.with(allBut(include.text, ignore.text)))
-	} else if !exact {
+	if !exact {
 		b.set("name_pattern", include)
 	}
-	if recursive && !exactlyIgnored {
-		in.warn(ignore, "Flume also skips folders with such a name, and this agent only files. It skips folders too if the pattern has just names, . and .*")
+	if !exactlyIgnored {
+		b.set("exclude_pattern", ignore)
+	} else if ignored[0] != "" {
+		b.put("exclude", ignored, ignore)
 	}
 
 	tracker := in.get("trackerDir").or(".flumespool")

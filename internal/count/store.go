@@ -1,12 +1,11 @@
 package count
 
 import (
-	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 
 	"weblog-agent/internal/event"
+	"weblog-agent/internal/heap"
 )
 
 // Variables, for tests.
@@ -19,9 +18,6 @@ var (
 
 // quietRounds is how many checkpoints with events a window sits out before it leaves memory.
 const quietRounds = 8
-
-// collectSooner keeps garbage from doubling a heap that is mostly pages. Having no pointers, those cost the collector nothing.
-var collectSooner = sync.OnceFunc(func() { debug.SetGCPercent(30) })
 
 // window holds the groups of one period, or the running totals.
 type window struct {
@@ -145,7 +141,7 @@ func (s *store) save(p *page, rows []int) error {
 	}
 	s.resident, p.size = s.resident-p.size+p.table.size(), p.table.size()
 	if s.resident > maxResident/4 {
-		collectSooner()
+		heap.CollectSooner()
 	}
 	if s.resident > maxResident {
 		s.unload(p)

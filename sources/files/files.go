@@ -22,18 +22,19 @@ import (
 
 // Config holds the settings of a files source.
 type Config struct {
-	Paths        []string           `hcl:"paths,required" doc:"Local paths, or URLs that start with hdfs:// or s3://. * matches within a name, ** any depth, and a folder means all below it."`
-	Exclude      []string           `hcl:"exclude" doc:"Files and folders to leave alone. A pattern without / is matched against the name."`
-	NamePattern  pattern.Whole      `hcl:"name_pattern" doc:"Regular expression, as in Java, that all of a file's name must match too."`
-	WhenDone     string             `hcl:"when_done" default:"keep" oneof:"keep,rename,delete" doc:"What to do with a file once all its events would survive a crash."`
-	DoneSuffix   string             `hcl:"done_suffix" default:".COMPLETED" doc:"What rename adds to a name. Files that end in it are never read."`
-	MinAge       setting.Duration   `hcl:"min_age" default:"2s" doc:"How long a file must have been unchanged."`
-	PollInterval setting.Duration   `hcl:"poll_interval" default:"2s" doc:"Least time between two listings."`
-	Encoding     logtext.Charset    `hcl:"encoding" default:"utf-8" doc:"Character set of the files, such as utf-16le, gbk or latin1. A byte order mark overrides it."`
-	FileField    setting.NewField   `hcl:"file_field" doc:"Name of a field to add, holding the file's path or URL."`
-	NameField    setting.NewField   `hcl:"name_field" doc:"Name of a field to add, holding the file's name without its folder."`
-	Multiline    *logtext.Multiline `hcl:"multiline" doc:"Keep the lines of one event together, such as a message and its stack trace."`
-	FlumeTracker string             `hcl:"flume_tracker" doc:"The trackerDir of a Flume spooldir source. A file that Flume left half read goes on from there, and those that it marked as completed there are not read."`
+	Paths          []string           `hcl:"paths,required" doc:"Local paths, or URLs that start with hdfs:// or s3://. * matches within a name, ** any depth, and a folder means all below it."`
+	Exclude        []string           `hcl:"exclude" doc:"Files and folders to leave alone. A pattern without / is matched against the name."`
+	NamePattern    pattern.Whole      `hcl:"name_pattern" doc:"Regular expression, as in Java, that all of a file's name must match too."`
+	ExcludePattern pattern.Whole      `hcl:"exclude_pattern" doc:"Regular expression for the whole names of further files and folders to leave alone."`
+	WhenDone       string             `hcl:"when_done" default:"keep" oneof:"keep,rename,delete" doc:"What to do with a file once all its events would survive a crash."`
+	DoneSuffix     string             `hcl:"done_suffix" default:".COMPLETED" doc:"What rename adds to a name. Files that end in it are never read."`
+	MinAge         setting.Duration   `hcl:"min_age" default:"2s" doc:"How long a file must have been unchanged."`
+	PollInterval   setting.Duration   `hcl:"poll_interval" default:"2s" doc:"Least time between two listings."`
+	Encoding       logtext.Charset    `hcl:"encoding" default:"utf-8" doc:"Character set of the files, such as utf-16le, gbk or latin1. A byte order mark overrides it."`
+	FileField      setting.NewField   `hcl:"file_field" doc:"Name of a field to add, holding the file's path or URL."`
+	NameField      setting.NewField   `hcl:"name_field" doc:"Name of a field to add, holding the file's name without its folder."`
+	Multiline      *logtext.Multiline `hcl:"multiline" doc:"Keep the lines of one event together, such as a message and its stack trace."`
+	FlumeTracker   string             `hcl:"flume_tracker" doc:"The trackerDir of a Flume spooldir source. A file that Flume left half read goes on from there, and those that it marked as completed there are not read."`
 	locate.Config
 }
 
@@ -138,7 +139,7 @@ func Sampler(model component.Source, path string) component.Source {
 	s := *own
 	s.WhenDone, s.MinAge.Duration, s.FlumeTracker = keep, 0, ""
 	if path != "" {
-		s.places, s.exclude, s.NamePattern = []*place{localFile(path)}, nil, pattern.Whole{}
+		s.places, s.exclude, s.NamePattern, s.ExcludePattern = []*place{localFile(path)}, nil, pattern.Whole{}, pattern.Whole{}
 	}
 	return &s
 }

@@ -23,9 +23,10 @@ import (
 func TestPatterns(t *testing.T) {
 	r := newRig(t, "bare", "flat/*.log", "deep/**.log", "days/2026-*/", "{x/y,z}/*", "_named.tmp", "flat/a.*")
 	r.config.Exclude = []string{"debug*", "bare/old"}
+	r.must(r.config.ExcludePattern.UnmarshalText([]byte(`v\d+`)))
 	wanted := []string{"bare/a", "bare/sub/b", "bare/_k=v/c", "flat/a.log", "deep/a.log", "deep/1/2/b.log", "days/2026-01/h/a", "x/y/a", "z/a", "_named.tmp"}
 	for _, name := range append(slices.Clone(wanted),
-		"bare/.hidden", "bare/_SUCCESS", "bare/_temporary/0/a", "bare/a.tmp", "bare/a._COPYING_", "bare/a.COMPLETED", "bare/debug.log", "bare/old/a", "bare/ours/a",
+		"bare/.hidden", "bare/_SUCCESS", "bare/_temporary/0/a", "bare/a.tmp", "bare/a._COPYING_", "bare/a.COMPLETED", "bare/debug.log", "bare/old/a", "bare/v1", "bare/v2/a", "bare/ours/a",
 		"flat/b.txt", "flat/sub.log/a.log", "deep/1/b.txt", "days/2025-01/a", "days/2026-file", "x/a") {
 		r.write(name, name+"\n")
 	}

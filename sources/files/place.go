@@ -136,6 +136,9 @@ func (r *run) excluded(p *place, e store.Entry, l *listing) bool {
 	if glob.MatchAny(r.exclude, e.Name) || url != e.Name && glob.MatchAny(r.exclude, url) {
 		return true
 	}
+	if r.ExcludePattern.Pattern != nil && r.ExcludePattern.Admits(path.Base(e.Name)) {
+		return true
+	}
 	if e.Dir {
 		return r.in.Ours(url + "/")
 	}

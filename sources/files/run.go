@@ -5,15 +5,14 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/flumestate"
+	"weblog-agent/internal/heap"
 	"weblog-agent/internal/status"
 )
 
@@ -62,14 +61,11 @@ func newRun(ctx context.Context, s *source, in component.Intake) (*run, error) {
 	return r, nil
 }
 
-// collectSooner keeps garbage from doubling a heap that is mostly marks, which stay.
-var collectSooner = sync.OnceFunc(func() { debug.SetGCPercent(30) })
-
 // expect prepares for so many more streams.
 func (r *run) expect(more int) {
 	const many = 20_000
 	if len(r.streams)+more >= many {
-		collectSooner()
+		heap.CollectSooner()
 	}
 }
 

@@ -1,0 +1,10 @@
+// Package heap sets the pace of the garbage collector, for the whole process.
+package heap
+
+import (
+	"runtime/debug"
+	"sync"
+)
+
+// CollectSooner keeps garbage from doubling a heap that is mostly state, such as counts or marks, which stays.
+var CollectSooner = sync.OnceFunc(func() { debug.SetGCPercent(30) })
