@@ -81,23 +81,26 @@ func (in *intake) noteUnparsed(b *event.Batch, parsed census) {
 func (d *delivery) noteUnparsed(b *event.Batch, parsed census) {
 	left := censusOf(b)
 	b.Tally(NoteUnparsed, left.failed)
+	fate := fateOfUnparsed(d.Output, left.failed > 0 && string(b.Body(left.first)) == "-")
 	switch {
 	case d.unparsed.mostFail(b.Source, parsed):
 		d.unparsed.saidMost.Store(true)
 		if left.failed == 0 {
 			d.Status.Warnf(mostKey, mostFiltered, parsed.why)
 		} else {
-			d.Status.Warnf(mostKey, mostUnparsed+"They "+fateOfUnparsed(d.Output)+oneIs, left.why, b.Body(left.first))
+			d.Status.Warnf(mostKey, mostUnparsed+"They "+fate+oneIs, left.why, b.Body(left.first))
 		}
 	case left.failed > 0 && !d.unparsed.saidMost.Load():
-		d.Status.Warnf(NoteUnparsed, "lines that do not parse "+fateOfUnparsed(d.Output)+oneIs, left.why, b.Body(left.first))
+		d.Status.Warnf(NoteUnparsed, "lines that do not parse "+fate+oneIs, left.why, b.Body(left.first))
 	}
 }
 
-func fateOfUnparsed(o event.Output) string {
+func fateOfUnparsed(o event.Output, withheld bool) string {
 	switch {
 	case o.Groups != nil:
 		return "are counted, with null for the fields that they lack"
+	case withheld:
+		return "are delivered without their text, which may hold what an interceptor is to hide"
 	case !o.Chosen:
 		return "are delivered with their text and parse_error"
 	case slices.ContainsFunc(o.Columns, func(c event.Choice) bool { return c.From == event.BodyField }):

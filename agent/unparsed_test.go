@@ -19,6 +19,7 @@ func TestMostLinesFailingIsSaidOnce(t *testing.T) {
 		"counted":                      {good: 90, bad: 1, says: "are counted, with null", onSink: `group_by = ["status"]`},
 		"in columns":                   {good: 90, bad: 1, says: "without their text", onSink: `columns = ["status"]`},
 		"in columns, with the body":    {good: 90, bad: 1, says: "with their text, and null", onSink: `columns = ["status", "body as line"]`},
+		"with a field to hide":         {good: 90, bad: 1, says: "without their text, which", onSource: `interceptor "remove" { fields = ["user"] }`},
 		"lately":                       {good: 20_000, bad: 9000, most: 1, says: "probably not that of the log"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -87,7 +87,7 @@ func (i *interceptor) Intercept(b *event.Batch) {
 		t.bind(i.format.outputs) // the usual fields are there, whatever a header leaves out
 	}
 	t.bind(f.outputs)
-	faults := t.column(faultField)
+	faults := b.Edit(faultField) // an earlier interceptor's fault stays
 	var comments []int
 	for row, body := range b.Bodies {
 		s.begin(body, f)

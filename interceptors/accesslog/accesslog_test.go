@@ -56,6 +56,15 @@ func parseWith(t *testing.T, cfg accesslog.Config, lines ...string) []row {
 	return rowsOf(b)
 }
 
+func TestAnEarlierFaultStays(t *testing.T) {
+	b := batchOf(combined)
+	b.Share(event.Field{Name: event.ParseErrorField, Sparse: true}, event.Store(b, "cut short"))
+	newInterceptor(t, accesslog.Config{}).Intercept(b)
+	if got := rowsOf(b)[0]; got["parse_error"] != "cut short" || got["status"] == "" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func rowsOf(b *event.Batch) (rows []row) {
 	for i := range b.Len() {
 		r := row{}
