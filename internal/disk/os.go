@@ -51,7 +51,18 @@ func (OS) List(dir string) ([]string, error) {
 
 func (OS) Mkdir(dir string, perm fs.FileMode) error { return os.Mkdir(dir, perm) }
 func (OS) Rename(from, to string) error             { return os.Rename(from, to) }
-func (OS) Remove(name string) error                 { return os.Remove(name) }
+
+// Remove does not wait while a large file's space is freed, which with a mount's discard option
+// takes tenths of a second. That happens when its last descriptor closes.
+func (o OS) Remove(name string) error {
+	const large = 16 << 20
+	if size, _ := o.Size(name); size >= large {
+		if f, err := os.Open(name); err == nil {
+			defer func() { go f.Close() }() //nolint:errcheck // it was not written
+		}
+	}
+	return os.Remove(name)
+}
 
 func (OS) SyncDir(dir string) error {
 	f, err := os.Open(dir)
