@@ -22,7 +22,7 @@ func (b *Batch) AppendIndex(dst []byte) []byte {
 	dst = wire.AppendArray(dst, b.Ends)
 	dst = wire.AppendInt(dst, len(b.Columns))
 	for _, c := range b.Columns {
-		dst = c.appendTo(dst)
+		dst = c.Append(dst)
 	}
 	if b.Header != "" {
 		dst = wire.AppendBytes(dst, b.Header)
@@ -30,7 +30,8 @@ func (b *Batch) AppendIndex(dst []byte) []byte {
 	return binary.LittleEndian.AppendUint32(dst, uint32(len(b.Data)))
 }
 
-func (c *Column) appendTo(dst []byte) []byte {
+// Append appends a column as a stored batch has it.
+func (c *Column) Append(dst []byte) []byte {
 	values := c.Values
 	if uniform(values) {
 		values = values[:1]
@@ -74,16 +75,7 @@ func (b *Batch) Decode() error {
 	b.Bodies = wire.Array(r, b.Bodies, events)
 	b.Ends = wire.Array(r, b.Ends, events)
 	for range r.Count() {
-		name, kind, sparse, n := string(r.Bytes()), r.Int(), r.Bool(), r.Count()
-		if r.Err() != nil || !ValidType(kind&^packed) || n != 1 && n != events {
-			return wire.ErrMalformed
-		}
-		f := Field{Name: name, Type: Type(kind &^ packed), Sparse: sparse}
-		if kind&packed == 0 {
-			wire.Array(r, b.resize(f, n), n)
-		} else if in := r.Bytes(); len(in) == 4*n {
-			unpack(b.resize(f, n), f.Type, in)
-		} else {
+		if _, sound := ReadColumn(r, events, b.resize); !sound {
 			return wire.ErrMalformed
 		}
 	}
@@ -91,6 +83,24 @@ func (b *Batch) Decode() error {
 		b.Header = string(r.Bytes())
 	}
 	return r.Err()
+}
+
+// ReadColumn undoes Column.Append for so many events. Room gives the place for its n values.
+func ReadColumn(r *wire.Reader, events int, room func(f Field, n int) []Value) (c Column, sound bool) {
+	name, kind, sparse, n := string(r.Bytes()), r.Int(), r.Bool(), r.Count()
+	if r.Err() != nil || !ValidType(kind&^packed) || n != 1 && n != events {
+		return c, false
+	}
+	c.Field = Field{Name: name, Type: Type(kind &^ packed), Sparse: sparse}
+	if kind&packed == 0 {
+		c.Values = wire.Array(r, room(c.Field, n), n)
+	} else if in := r.Bytes(); len(in) == 4*n {
+		c.Values = room(c.Field, n)
+		unpack(c.Values, c.Type, in)
+	} else {
+		return c, false
+	}
+	return c, r.Err() == nil
 }
 
 // Most columns are stored in half the room: a small number as it is, and a span as its start and its length.
@@ -104,20 +114,34 @@ const (
 func appendPacked(dst []byte, t Type, values []Value) ([]byte, bool) {
 	at := len(dst)
 	dst = slices.Grow(dst, 4*len(values))[:at+4*len(values)]
-	out, excess := dst[at:], uint64(0)
-	for i, v := range values {
-		n, over := uint64(v), uint64(0)
-		if t == String {
-			length := uint64(uint32(v)) - n>>32
-			n, over = n>>32<<lengthBits|length, length>>lengthBits
-		}
-		if over |= n>>32 | (n+1)>>32; v == Null {
-			n, over = packedNull, 0
-		}
-		excess |= over
-		binary.LittleEndian.PutUint32(out[4*i:], uint32(n))
+	if t == String {
+		return dst, packSpans(dst[at:], values)
 	}
-	return dst, excess == 0
+	return dst, packNumbers(dst[at:], values)
+}
+
+// packSpans has no branch for nulls, which come at random.
+func packSpans(out []byte, spans []Value) (fit bool) {
+	var excess uint64
+	for i, v := range spans {
+		start, null := uint64(v)>>32, uint64(v>>63) // all ones for Null, the only negative one
+		length := uint64(uint32(v)) - start
+		excess |= (length>>lengthBits | (start+1)>>(32-lengthBits)) &^ null
+		binary.LittleEndian.PutUint32(out[4*i:4*i+4], uint32(start<<lengthBits|length|null))
+	}
+	return excess == 0
+}
+
+func packNumbers(out []byte, numbers []Value) (fit bool) {
+	for i, v := range numbers {
+		if v == Null {
+			v = packedNull
+		} else if uint64(v) >= packedNull {
+			return false
+		}
+		binary.LittleEndian.PutUint32(out[4*i:4*i+4], uint32(v))
+	}
+	return true
 }
 
 func unpack(values []Value, t Type, in []byte) {

@@ -11,12 +11,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"weblog-agent/internal/ordered"
+	"weblog-agent/internal/table"
 )
 
 const (
 	blockSize = 512 << 10
 	// Rows that are not lines are spooled as: | length u32 | row |
 	lengthSize = 4
+	// With this in its length, it is not one row but a piece of a table.
+	pieceBit = 1 << 31
 )
 
 var errSpool = errors.New("its rows in data_dir are damaged")
@@ -29,12 +32,18 @@ func endRow(dst []byte, start int) []byte {
 	return dst
 }
 
+func lengthOf(row []byte) int { return int(binary.LittleEndian.Uint32(row) &^ pieceBit) }
+
+func isPiece(block []byte, start int) bool {
+	return binary.LittleEndian.Uint32(block[start-lengthSize:])&pieceBit != 0
+}
+
 // rowsOf yields the bounds of each whole row in a block.
 func rowsOf(block []byte) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
 		for at := 0; at+lengthSize <= len(block); {
 			start := at + lengthSize
-			if at = start + int(binary.LittleEndian.Uint32(block[at:])); at > len(block) || !yield(start, at) {
+			if at = start + lengthOf(block[at:]); at > len(block) || !yield(start, at) {
 				return
 			}
 		}
@@ -59,23 +68,33 @@ func (b *blocks) next(ctx context.Context, block *[]byte) bool {
 		}
 		whole := len(*block)
 		if b.rows {
-			whole = 0
-			for _, end := range rowsOf(*block) {
-				whole = end
-			}
+			whole = wholeRows(*block)
 		}
 		if whole > 0 {
 			*block, b.at = (*block)[:whole], b.at+int64(whole)
 			return true
 		}
 		if size >= lengthSize { // one long row
-			size = lengthSize + int64(binary.LittleEndian.Uint32(*block))
+			size = lengthSize + int64(lengthOf(*block))
 		}
 		if size < lengthSize || size > b.Size-b.at {
 			b.err = errSpool
 		}
 	}
 	return false
+}
+
+// wholeRows gives the length of the rows that a block has to their end, or of as many as are not too large once decoded.
+func wholeRows(block []byte) (length int) {
+	plain := 0
+	for start, end := range rowsOf(block) {
+		if length = end; isPiece(block, start) {
+			if plain += table.PlainSize(block[start:end]); plain > blockSize {
+				break
+			}
+		}
+	}
+	return length
 }
 
 // eachBlock works on the blocks on every core, and takes the results in order. Each T is used again.

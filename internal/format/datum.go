@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"slices"
 	"time"
 
 	"weblog-agent/internal/event"
@@ -50,62 +49,58 @@ func (e *datums) AppendRow(dst []byte, row int) []byte {
 	return endRow(dst, start)
 }
 
-// unread is the rest of a row.
-type unread struct{ at, end int }
+// pieces is datums for the formats that are built by column.
+type pieces struct {
+	datums
+	writer table.PieceWriter
+}
 
-// decodeRows turns a block of datums in c.Data into columns.
-func decodeRows(c *table.Chunk, columns []Column) error {
+func newPieces(f Format, _ *time.Location) Encoder {
+	return &pieces{datums: datums{fixed: newFixed(f)}}
+}
+
+// AppendPiece implements Piecer.
+func (e *pieces) AppendPiece(dst []byte, rows []int32) ([]byte, int) {
+	dst, start := beginRow(dst)
+	dst = e.writer.Append(dst, e.batch.Data, e.columns, rows)
+	piece := dst[start+lengthSize:]
+	binary.LittleEndian.PutUint32(dst[start:], uint32(len(piece))|pieceBit)
+	return dst, table.PlainSize(piece)
+}
+
+// decodeRows turns a block of datums and pieces in c.Data into columns.
+func decodeRows(c *table.Chunk, fields []event.Field) error {
 	for i := range c.Values {
 		c.Values[i] = c.Values[i][:0]
 	}
-	// A row is a chain of lengths. Taking a column from many rows at once lets the processor follow them together.
-	rows := make([]unread, 0, 64)
-	decode := func() error {
-		for i, column := range columns {
-			had := len(c.Values[i])
-			c.Values[i] = slices.Grow(c.Values[i], len(rows))[:had+len(rows)]
-			if err := decodeColumn(c.Values[i][had:], c.Data, rows, column.Type); err != nil {
-				return err
-			}
-		}
-		rows = rows[:0]
-		return nil
-	}
 	for at, end := range rowsOf(c.Data) {
-		if rows = append(rows, unread{at, end}); len(rows) == cap(rows) {
-			if err := decode(); err != nil {
-				return err
-			}
+		var sound bool
+		if isPiece(c.Data, at) {
+			sound = c.AddPiece(at, end, fields)
+		} else {
+			sound = addDatum(c, at, end, fields)
 		}
-	}
-	return decode()
-}
-
-// decodeColumn takes the next value of each row.
-func decodeColumn(values []event.Value, data []byte, rows []unread, t event.Type) error {
-	values = values[:len(rows)]
-	for i, row := range rows {
-		at := row.at + 1
-		switch {
-		case at > row.end:
-			return errSpool
-		case data[row.at] == nullBranch:
-			values[i] = event.Null
-		case t == event.String && at+2 <= row.end && data[at]&data[at+1] < 0x80 && data[at]&1 == 0: // nearly all: a length in one or two bytes
-			first := int(data[at])
-			more := first >> 7
-			start := at + 1 + more
-			at = start + (first&0x7f|int(data[at+1])<<7&-more)>>1
-			values[i] = event.Span(start, at)
-		default:
-			values[i], at = decodeValue(data[:row.end], at, t)
-		}
-		if at < 0 || at > row.end {
+		if !sound {
 			return errSpool
 		}
-		rows[i].at = at
 	}
 	return nil
+}
+
+func addDatum(c *table.Chunk, at, end int, fields []event.Field) (sound bool) {
+	row := c.Data[:end]
+	for i := range fields {
+		v := event.Null
+		if at++; at > end {
+			return false
+		} else if row[at-1] != nullBranch {
+			if v, at = decodeValue(row, at, fields[i].Type); at < 0 {
+				return false
+			}
+		}
+		c.Values[i] = append(c.Values[i], v)
+	}
+	return true
 }
 
 // decodeValue gives a negative end for a value that the row does not hold.
@@ -133,11 +128,12 @@ func writeTable(ctx context.Context, s Shape, w table.Writer, rows Spool) error 
 		table.Chunk
 		err error
 	}
+	fields := s.fields()
 	err := eachBlock(ctx, &blocks{Spool: rows, rows: true}, func(block []byte, d *decoded) {
 		if d.Data = block; d.Values == nil {
 			d.Values = make([][]event.Value, len(s.Columns))
 		}
-		d.err = decodeRows(&d.Chunk, s.Columns)
+		d.err = decodeRows(&d.Chunk, fields)
 	}, func(d *decoded) error {
 		if d.err != nil {
 			return d.err

@@ -27,6 +27,12 @@ type Varied interface {
 	SchemaOf(row int) string
 }
 
+// Piecer is an Encoder that can write many rows faster and smaller as one piece, which cannot be split between files.
+type Piecer interface {
+	// AppendPiece takes up to event.MaxEvents rows, and also gives about what they would take one by one.
+	AppendPiece(dst []byte, rows []int32) (piece []byte, plainSize int)
+}
+
 // Shape is all that decides how a file is made from its rows. It is stored with each open file.
 type Shape struct {
 	Format    string   `json:"format,omitempty"`
@@ -70,8 +76,8 @@ var kinds = map[string]kind{
 	"avro":            {".avro", "snappy", true, newDatums, finishAvro, avroCodecNames},
 	"avro_event":      {".avro", "snappy", false, newFlumeEvents, finishAvro, avroCodecNames},
 	Encoded:           {".avro", "snappy", false, newEncoded, finishAvro, avroCodecNames},
-	"parquet":         {".parquet", "snappy", true, newDatums, finishParquet, tableCodecNames},
-	"orc":             {".orc", "snappy", true, newDatums, finishORC, tableCodecNames},
+	"parquet":         {".parquet", "snappy", true, newPieces, finishParquet, tableCodecNames},
+	"orc":             {".orc", "snappy", true, newPieces, finishORC, tableCodecNames},
 	"sequencefile":    {".seq", "none", false, newKeyedValues, finishSequenceFile, nil},
 }
 

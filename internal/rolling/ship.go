@@ -162,7 +162,7 @@ func (s *Sink) ship(ctx context.Context, f *spool) error {
 }
 
 func (s *Sink) put(ctx context.Context, f *spool, name string) error {
-	content := Content{MaxSize: f.MaxSize(f.Size, f.Events)}
+	content := Content{MaxSize: f.MaxSize(f.plainSize(), f.Events)}
 	if f.Verbatim() {
 		content.Spool = s.spoolPath(f)
 	}

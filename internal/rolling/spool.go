@@ -21,6 +21,7 @@ type spool struct {
 	Opened  time.Time   `json:"opened"`
 	Arrived event.Value `json:"arrived,omitempty"` // its first event, in the channel
 	Size    int64       `json:"size"`
+	Saved   int64       `json:"saved,omitempty"` // by pieces, beside single rows
 	Events  int64       `json:"events"`
 	Suffix  string      `json:"suffix"`
 	Schema  string      `json:"schema,omitempty"` // of events that bring their own
@@ -32,6 +33,9 @@ type spool struct {
 	synced   int64
 	failures int // of shipping
 }
+
+// plainSize is what roll_size limits.
+func (f *spool) plainSize() int64 { return f.Size + f.Saved }
 
 const sentSuffix = ".sent"
 

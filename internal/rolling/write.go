@@ -1,8 +1,10 @@
 package rolling
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"sort"
@@ -26,6 +28,8 @@ const (
 	maxSuffix     = 32
 	// diskMargin keeps room for the checkpoint that lets spools leave.
 	diskMargin = 1 << 20
+	// Fewer events gain nothing from being a piece.
+	leastInPiece = 32
 )
 
 // Names of a sink's counts.
@@ -47,6 +51,7 @@ type group struct {
 
 	events      []int32 // rows of the batch
 	first, last int     // indexes into writer.ends
+	plainSize   int     // of the events, if they are encoded as one piece
 }
 
 type groupKey struct{ bucket, schema string }
@@ -76,18 +81,28 @@ func (s *Sink) NewWriter() component.Writer {
 func (w *writer) Encode(b *event.Batch) {
 	w.encoder.Bind(b)
 	w.sort(b)
-	rows, ends := slices.Grow(w.rows[:0], b.Size()), append(w.ends[:0], 0)
+	w.rows, w.ends = slices.Grow(w.rows[:0], b.Size()), append(w.ends[:0], 0)
+	piecer, _ := w.encoder.(format.Piecer)
 	for i := range w.groups {
-		g := &w.groups[i]
-		g.first = len(ends) - 1
-		for _, row := range g.events {
-			had := len(rows)
-			if rows = w.encoder.AppendRow(rows, int(row)); len(rows) > had { // an empty event in the format raw must not begin a file
-				ends = append(ends, len(rows))
-			}
+		if g := &w.groups[i]; piecer != nil && len(g.events) >= leastInPiece && len(g.events) <= event.MaxEvents {
+			g.first, g.last = len(w.ends)-1, len(w.ends)
+			w.rows, g.plainSize = piecer.AppendPiece(w.rows, g.events)
+			w.ends = append(w.ends, len(w.rows))
+		} else {
+			w.encodeRows(g)
 		}
-		g.last = len(ends) - 1
 	}
+}
+
+func (w *writer) encodeRows(g *group) {
+	rows, ends := w.rows, w.ends
+	for _, row := range g.events {
+		had := len(rows)
+		if rows = w.encoder.AppendRow(rows, int(row)); len(rows) > had { // an empty event in the format raw must not begin a file
+			ends = append(ends, len(rows))
+		}
+	}
+	g.first, g.last, g.plainSize = len(w.ends)-1, len(ends)-1, 0
 	w.rows, w.ends = rows, ends
 }
 
@@ -209,31 +224,39 @@ func (s *Sink) admit(size int64) error {
 // writeGroup appends a group's rows, across as many files as the roll limits ask for.
 func (w *writer) writeGroup(b *event.Batch, g *group) error {
 	s := w.sink
-	maxSize, maxEvents := int64(s.cfg.RollSize), int64(s.cfg.RollCount)
+	maxSize, maxEvents := cmp.Or(int64(s.cfg.RollSize), math.MaxInt64), cmp.Or(int64(s.cfg.RollCount), math.MaxInt64)
+	if g.plainSize > 0 {
+		f, piece := s.spoolFor(g, b.Arrival), w.rows[w.ends[g.first]:w.ends[g.last]]
+		saved := int64(max(g.plainSize-len(piece), 0))
+		if f.Events+int64(len(g.events)) < maxEvents && f.plainSize()+int64(len(piece))+saved < maxSize {
+			f.Saved += saved
+			return s.addEvents(f, b, g, len(g.events), piece)
+		}
+		w.encodeRows(g) // the file ends among them
+	}
 	for ends := w.ends[g.first : g.last+1]; len(ends) > 1; {
 		f := s.spoolFor(g, b.Arrival)
-		n := len(ends) - 1
-		if maxEvents > 0 {
-			n = int(min(int64(n), max(maxEvents-f.Events, 0)))
-		}
-		if maxSize > 0 {
-			n = sort.Search(n, func(i int) bool { return f.Size+int64(ends[i+1]-ends[0]) > maxSize })
-		}
+		n := int(min(int64(len(ends)-1), max(maxEvents-f.Events, 0)))
+		n = sort.Search(n, func(i int) bool { return f.plainSize()+int64(ends[i+1]-ends[0]) > maxSize })
 		if f.Events == 0 {
 			n = max(n, 1) // an event above roll_size gets a file to itself
 		}
-		f.Events, f.End, f.written = f.Events+int64(n), max(f.End, g.end), time.Now()
-		if err := s.append(f, w.rows[ends[0]:ends[n]]); err != nil {
+		if err := s.addEvents(f, b, g, n, w.rows[ends[0]:ends[n]]); err != nil {
 			return err
 		}
-		if f.Late {
-			b.Tally(TallyLate, n)
-		}
-		if ends = ends[n:]; len(ends) > 1 || f.Events == maxEvents || maxSize > 0 && f.Size >= maxSize {
+		if ends = ends[n:]; len(ends) > 1 || f.Events == maxEvents || f.plainSize() >= maxSize {
 			s.close(f)
 		}
 	}
 	return nil
+}
+
+func (s *Sink) addEvents(f *spool, b *event.Batch, g *group, events int, encoded []byte) error {
+	f.Events, f.End, f.written = f.Events+int64(events), max(f.End, g.end), time.Now()
+	if f.Late {
+		b.Tally(TallyLate, events)
+	}
+	return s.append(f, encoded)
 }
 
 func (s *Sink) spoolFor(g *group, arrived event.Value) *spool {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
 	"unicode/utf8"
 
 	"weblog-agent/internal/event"
@@ -13,9 +14,10 @@ const maxBound = 256
 // Bounds are a column's least and greatest value, by which a reader skips what cannot match.
 // They need see each distinct value only once.
 type Bounds struct {
-	Known       bool
-	Least, Most event.Value
-	first, last []byte
+	Known               bool
+	Least, Most         event.Value
+	first, last         []byte
+	firstHead, lastHead uint64
 }
 
 // AddNumber takes a value of any type but String.
@@ -34,6 +36,9 @@ func (b *Bounds) AddNumber(t event.Type, v event.Value) {
 
 // AddString copies what it keeps.
 func (b *Bounds) AddString(text []byte) {
+	if len(text) >= 8 && headOf(text) > b.firstHead && headOf(text) < b.lastHead { // nearly all, and with no call
+		return
+	}
 	text = text[:min(len(text), maxBound+1)]
 	if !b.Known || bytes.Compare(text, b.first) < 0 {
 		b.first = append(b.first[:0], text...)
@@ -41,8 +46,14 @@ func (b *Bounds) AddString(text []byte) {
 	if !b.Known || bytes.Compare(text, b.last) > 0 {
 		b.last = append(b.last[:0], text...)
 	}
-	b.Known = true
+	var first, last [8]byte
+	copy(first[:], b.first)
+	copy(last[:], b.last)
+	b.Known, b.firstHead, b.lastHead = true, headOf(first[:]), headOf(last[:])
 }
+
+// headOf sorts as the first eight bytes do.
+func headOf(text []byte) uint64 { return binary.BigEndian.Uint64(text) }
 
 // Merge widens the bounds to hold others.
 func (b *Bounds) Merge(t event.Type, other Bounds) {

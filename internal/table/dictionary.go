@@ -3,10 +3,6 @@ package table
 import (
 	"bytes"
 	"encoding/binary"
-	"hash/maphash"
-	"math/bits"
-	"math/rand/v2"
-	"slices"
 
 	"weblog-agent/internal/event"
 )
@@ -18,39 +14,11 @@ type Dictionary struct {
 	data  []byte
 	ends  []uint32 // of each entry, after a 0
 	slots []slot   // open addressing, at most half full
-	keys  []key    // of the values that are being added
 }
-
-// key is a number, or a short string and its length. For a longer string it is a hash, and only then may two values share one.
-type key struct{ low, high uint64 }
-
-const (
-	keySize = 16
-	hashed  = 1 << 63 // in high
-)
 
 type slot struct {
 	key
 	entryPlusOne int32
-}
-
-// The seeds are secret, so that no sender can choose values that collide.
-var (
-	seed    = maphash.MakeSeed()
-	keySeed = key{rand.Uint64(), rand.Uint64()}
-)
-
-// firstBytes[n] keeps n bytes of a key.
-var firstBytes = func() (masks [keySize]key) {
-	for n := range masks {
-		masks[n] = key{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
-
-func (k key) hash() int {
-	high, low := bits.Mul64(k.low^keySeed.low, k.high^keySeed.high)
-	return int(high ^ low)
 }
 
 // NewDictionary makes an empty one.
@@ -72,46 +40,35 @@ func (d *Dictionary) Entry(n int32) []byte { return d.data[d.ends[n]:d.ends[n+1]
 
 // Add appends the numbers of values that are not null, and widens bounds by those that are new.
 func (d *Dictionary) Add(entries []int32, c *Chunk, values []event.Value, bounds *Bounds) []int32 {
-	// With a loop of their own, the reads of many values wait for memory together.
-	d.keys = slices.Grow(d.keys[:0], len(values))[:len(values)]
-	d.fillKeys(c, values)
-	for i, k := range d.keys {
-		mask := len(d.slots) - 1
-		for at := k.hash(); ; at++ {
-			s := &d.slots[at&mask]
-			if s.entryPlusOne == 0 {
-				entries = append(entries, d.insert(s, k, c, values[i], bounds))
-				break
-			}
-			if s.key == k && (k.high != hashed || bytes.Equal(d.Entry(s.entryPlusOne-1), c.Text(values[i]))) {
-				entries = append(entries, s.entryPlusOne-1)
-				break
-			}
+	// In a piece, equal strings mostly have equal spans, which spares reading them.
+	var recent [1 << 8]struct {
+		value        event.Value
+		entryPlusOne int32
+	}
+	for _, v := range values {
+		const spread = 0x9e3779b97f4a7c15
+		seen := &recent[uint64(v)*spread>>56]
+		if seen.value != v || seen.entryPlusOne == 0 {
+			seen.value, seen.entryPlusOne = v, d.find(c, v, bounds)+1
 		}
+		entries = append(entries, seen.entryPlusOne-1)
 	}
 	return entries
 }
 
-func (d *Dictionary) fillKeys(c *Chunk, values []event.Value) {
-	keys := d.keys[:len(values)]
-	if d.kind != event.String {
-		for i, v := range values {
-			keys[i] = key{low: uint64(v)}
-		}
-		return
+func (d *Dictionary) find(c *Chunk, v event.Value, bounds *Bounds) (entry int32) {
+	k := key{low: uint64(v)}
+	if d.kind == event.String {
+		k = keyOf(c.Text(v))
 	}
-	for i, v := range values {
-		text := c.Text(v)
-		n := len(text)
-		if n >= keySize {
-			keys[i] = key{maphash.Bytes(seed, text), hashed}
-			continue
+	for at, mask := k.hash(), len(d.slots)-1; ; at++ {
+		s := &d.slots[at&mask]
+		if s.entryPlusOne == 0 {
+			return d.insert(s, k, c, v, bounds)
 		}
-		if cap(text) < keySize {
-			text = append(make([]byte, 0, keySize), text...)
+		if s.key == k && (k.high != hashed || bytes.Equal(d.Entry(s.entryPlusOne-1), c.Text(v))) {
+			return s.entryPlusOne - 1
 		}
-		text, mask := text[:keySize], firstBytes[n]
-		keys[i] = key{binary.LittleEndian.Uint64(text) & mask.low, binary.LittleEndian.Uint64(text[8:])&mask.high | uint64(n)<<56}
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/hamba/avro/v2/ocf"
 
 	"weblog-agent/internal/component"
+	"weblog-agent/internal/decode"
 	"weblog-agent/internal/disk"
 	"weblog-agent/internal/disk/disktest"
 	"weblog-agent/internal/event"
@@ -63,7 +64,7 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) restart(fsys disk.FS, dir string) {
-	sink, err := New(r.config, component.Env{FS: fsys, Schema: &event.Schema{site}, Status: status.New(slog.New(slog.DiscardHandler), "")})
+	sink, err := New(r.config, component.Env{FS: fsys, Schema: &event.Schema{site}, Output: event.Schema{site}.Output(), Status: status.New(slog.New(slog.DiscardHandler), "")})
 	r.must(err)
 	r.sink = sink.(component.Spooler)
 	r.must(r.sink.Open(r.Context(), dir, r.state))
@@ -413,4 +414,38 @@ func TestEmptyRawEventsMakeNoFile(t *testing.T) {
 		r.must(r.commit(true))
 		r.want("/out: ab")
 	})
+}
+
+// Many events of a batch are spooled as one piece, and repeats take next to no room there.
+func TestTablesRollAmidPieces(t *testing.T) {
+	const rowSize = 100 // a little less than the truth
+	for name, c := range map[string]struct {
+		count int
+		size  setting.Size
+	}{"by count": {count: 260}, "by size": {size: 275 * rowSize}} {
+		config := defaults("/out")
+		config.Format, config.RollCount, config.RollSize = "parquet", c.count, c.size
+		run(t, config, func(r *rig) {
+			for range 10 {
+				r.write(slices.Repeat([]at{{strings.Repeat("x", 47), 0}}, 100)...)
+				r.must(r.commit(false))
+				r.restart(r.fs, "/state")
+			}
+			r.must(r.commit(true))
+			files, total := r.fs.Files("/out"), 0
+			for _, path := range slices.Sorted(maps.Keys(files)) {
+				events := 0
+				r.must(decode.File(r.Context(), path, bytes.NewReader(files[path]), int64(len(files[path])), func(b *event.Batch) error {
+					events += b.Len()
+					return nil
+				}))
+				if total += events; events > max(c.count, int(c.size/rowSize)) {
+					t.Errorf("%s: a file has %d events", name, events)
+				}
+			}
+			if total != 1000 || len(files) != 4 {
+				t.Errorf("%s: %d events in %d files", name, total, len(files))
+			}
+		})
+	}
 }
