@@ -99,6 +99,8 @@ func TestAValueSurvivesNowhere(t *testing.T) {
 		{json + it.Block("json", `field = "log"`) + remove(`"pw"`), `{"log":"{\"pw\":\"hunter2\\u00e9\"}"}`, "hunter2", `"log":"{\"pw\":\"-\"}"`},
 		{it.Block("regex", `pattern = " (?<rest>.*)"`) + it.Block("json", `field = "rest"`) + remove(`"pw"`), `a {"pw":"hunter2\n"}`, "hunter2", `"body":"a {`},
 		// Other spellings.
+		{json + remove(`"pw"`), `{"pw":"hunter2%41\\b"}`, "hunter2", `{`},
+		{json + it.Block("json", `field = "log"`) + remove(`"pw"`), `{"log":"{%00\"pw\":\"hunter2\\b\"}"}`, "hunter2", `withheld`},
 		{it.Block("json", `types = { lat = "float" }`) + remove(`"lat"`), `{"lat":-51.5140}`, "51.514", `{`},
 		{it.Block("regex", `pattern = "id(?<id>\\d+)"`, `types = { id = "int" }`) + remove(`"id"`), `a id004711x`, "4711", `"body":"a id-x"`},
 		{it.Block("regex", `pattern = "id(?<id>\\w+)"`) + it.Block("replace", `pattern = "a "`) + remove(`"id"`), `a idhunter2`, "hunter2", `"body":"id-"`},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -45,9 +46,10 @@ func (f *finder) findText(text []byte, asWord bool) {
 	if add(text, f.spelling, func(p place) place { return p }); len(f.places) > 0 {
 		return
 	}
-	f.whole.read(text, true)
-	for _, escaped := range [...]bool{false, true} { // a JSON array keeps its escapes
-		f.part.read(f.spelling, escaped)
+	// A parser undoes one kind of escape and leaves the other in the value, and a JSON array keeps both.
+	for _, undone := range [...]struct{ inText, inValue string }{{`\`, ""}, {"%", ""}, {`\%`, ""}, {`\%`, `\%`}} {
+		f.whole.read(text, undone.inText)
+		f.part.read(f.spelling, undone.inValue)
 		add(f.whole.text, f.part.text, func(p place) place { return place{int(f.whole.starts[p.start]), int(f.whole.ends[p.end-1])} })
 	}
 }
@@ -129,12 +131,13 @@ type plain struct {
 	starts, ends []int32 // of each byte, in the original
 }
 
-func (p *plain) read(text []byte, escaped bool) {
+// read undoes the escapes that start with one of the marks.
+func (p *plain) read(text []byte, marks string) {
 	p.text, p.starts, p.ends = p.text[:0], p.starts[:0], p.ends[:0]
 	var buffer [utf8.UTFMax]byte
 	for at := 0; at < len(text); {
 		decoded, size := text[at:at+1], 1
-		if escaped && (text[at] == '\\' || text[at] == '%') {
+		if (text[at] == '\\' || text[at] == '%') && strings.IndexByte(marks, text[at]) >= 0 {
 			decoded, size = unescape(buffer[:0], text[at:])
 		}
 		for _, c := range decoded {
