@@ -167,7 +167,10 @@ func TestFullDiskDrainsWithoutARestart(t *testing.T) {
 	r.addLines(120_000)
 	r.failOn("/out", syscall.EACCES)
 	a, stop := r.start()
-	r.await("a full disk", func() bool { return strings.Contains(r.log.String(), "is free on the disk of /data/channels") })
+	r.await("a full disk", func() bool {
+		r.addLines(1) // all the others may have fitted, if the channel packed them
+		return strings.Contains(r.log.String(), "is free on the disk of /data/channels")
+	})
 	free, err := r.fs.Free("/")
 	r.must(err)
 	r.must(disk.Use(r.fs, "/hog", os.O_CREATE, func(f disk.File) error { return f.Allocate(free) }))

@@ -45,17 +45,21 @@ func TestOpenFileFillsTheDisk(t *testing.T) {
 func TestBacklogFillsTheDisk(t *testing.T) {
 	t.Parallel()
 	s, mend := smallDiskSite(t)
-	input := requests(0, tooMany)
-	s.log(input)
+	lines := tooMany
+	s.log(requests(0, lines))
 	d := s.start()
-	d.awaitSaying("is free on the disk of " + s.path("agent.data"))
+	d.await("a full disk", func() bool {
+		s.log(requests(lines, lines+1)) // all the others may have fitted, if the channel packed them
+		lines++
+		return strings.Contains(s.printed(), "is free on the disk of "+s.path("agent.data"))
+	})
 	d.awaitSaying("cannot publish " + s.path("out/local"))
 
 	mend()
-	d.awaitTaken("local", tooMany)
+	d.awaitTaken("local", lines)
 	d.stop(syscall.SIGTERM)
-	s.out().read(t, "local").wantOnce(t, input)
-	s.wantSettled("local", tooMany)
+	s.out().read(t, "local").wantOnce(t, requests(0, lines))
+	s.wantSettled("local", lines)
 }
 
 func fillToLastByte(t *testing.T, path string) {
