@@ -9,6 +9,7 @@ import (
 	"weblog-agent/conf"
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
+	"weblog-agent/internal/heap"
 	"weblog-agent/internal/journal"
 	"weblog-agent/internal/ordered"
 )
@@ -37,6 +38,9 @@ type feed struct {
 func (d *delivery) startFeed(ctx context.Context) feed {
 	had, again, letters := maps.Clone(d.saved.Marks.Marks), d.saved.Again, d.saved.Replay
 	width := ordered.WidthAmong(d.journal.Holds())
+	if width < ordered.Width() { // the buffers of many sinks are most of the heap
+		heap.CollectSooner()
+	}
 	ring := ordered.New(width, func() *slot { return &slot{writer: d.newWriter()} }, func(s *slot) { d.prepare(s, had, again) })
 	reader := d.journal.NewReader(d.saved.Cursor)
 	ctx, cancel := context.WithCancel(ctx)

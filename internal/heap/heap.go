@@ -6,5 +6,5 @@ import (
 	"sync"
 )
 
-// CollectSooner keeps garbage from doubling a heap that is mostly state, such as counts or marks, which stays.
+// CollectSooner keeps garbage from doubling a heap that is mostly counts, marks or buffers, which stay.
 var CollectSooner = sync.OnceFunc(func() { debug.SetGCPercent(30) })

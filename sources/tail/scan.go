@@ -7,14 +7,21 @@ import (
 	"time"
 
 	"weblog-agent/internal/glob"
+	"weblog-agent/internal/heap"
 	"weblog-agent/internal/setting"
 )
+
+// With so many, what is known of the files is most of the heap.
+const manyFiles = 5000
 
 // scan looks at every file that is watched, or that holds a stream.
 func (t *tailer) scan(now time.Time) {
 	t.scans++
 	t.needScan, t.byPath = false, make(map[string]*file, len(t.byPath))
 	paths, dirs := t.discover()
+	if len(paths) >= manyFiles {
+		heap.CollectSooner()
+	}
 	for _, path := range paths {
 		t.sight(path, now, false)
 	}
