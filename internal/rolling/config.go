@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/format"
@@ -100,7 +102,7 @@ func New(cfg Config, env component.Env, open func(root string) (Destination, err
 		cfg: cfg, dest: dest, status: env.Status, fs: env.FS,
 		template: dirs.Join(prefix), format: rows, suffix: cfg.FileSuffix.or(rows.Extension()),
 		layout: fmt.Sprint(folders, cfg.FilePrefix, rows.Shape, cfg.Timezone, cfg.Round) + env.Output.Layout(),
-		runID:  newRunID(),
+		runID:  newRunID(), syncing: new(errgroup.Group),
 	}
 	return s, s.declare(env)
 }

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"weblog-agent/internal/component"
 	"weblog-agent/internal/disk"
 	"weblog-agent/internal/event"
@@ -37,6 +39,7 @@ const (
 	maxBuffered  = 4 << 20
 	gatherBelow  = 32 << 10
 	writeBehind  = 1 << 20
+	syncBehind   = 16 << 20
 )
 
 // Sink implements component.Spooler.
@@ -65,8 +68,9 @@ type Sink struct {
 	ended     event.Value
 	squeezed  bool // the disk is too full for spools to wait
 
-	outbox outbox
-	shown  atomic.Pointer[component.Spools]
+	syncing *errgroup.Group // of syncAhead
+	outbox  outbox
+	shown   atomic.Pointer[component.Spools]
 }
 
 // state is the sink's part of a checkpoint.
@@ -94,6 +98,7 @@ func (s *Sink) Open(ctx context.Context, dir string, saved []byte) error {
 	if s.dir == "" { // set once, as Ship reads it
 		s.dir = filepath.Join(dir, "spool")
 	}
+	_ = s.awaitSyncs() // what failed is beyond the checkpoint, and is cut
 	s.open, s.values, s.closed = map[string]*spool{}, map[string]int{}, nil
 	s.openBytes, s.buffered, s.squeezed = 0, 0, false
 	s.nextID, s.syncedID, s.ended = st.NextID, st.NextID, st.Ended
@@ -251,7 +256,7 @@ func (s *Sink) Prepare(_ context.Context, flush bool) ([]byte, error) {
 	}
 	s.squeezed = false
 	// All are written before any is synced, so that the disk works on them together.
-	if err := s.flushBuffers(); err != nil {
+	if err := errors.Join(s.flushBuffers(), s.awaitSyncs()); err != nil {
 		return nil, err
 	}
 	spools := s.unpublished()
@@ -293,4 +298,4 @@ func (s *Sink) Held() (events int64) {
 func (s *Sink) Destination() string { return s.dest.Root }
 
 // Close releases the store's connections.
-func (s *Sink) Close() error { return s.dest.Store.Close() }
+func (s *Sink) Close() error { return errors.Join(s.awaitSyncs(), s.dest.Store.Close()) }

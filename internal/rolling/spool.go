@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"weblog-agent/internal/disk"
 	"weblog-agent/internal/event"
 	"weblog-agent/internal/format"
@@ -76,6 +78,9 @@ func (s *Sink) flush(f *spool, rows []byte, sync bool) error {
 			if from, to := start/writeBehind*writeBehind, f.Size/writeBehind*writeBehind; to > from {
 				file.WriteBehind(from, to-from)
 			}
+			if f.Size/syncBehind > start/syncBehind {
+				s.syncAhead(f)
+			}
 			return nil
 		}
 		if err := file.Sync(); err != nil {
@@ -86,6 +91,20 @@ func (s *Sink) flush(f *spool, rows []byte, sync bool) error {
 		}
 		return nil
 	})
+}
+
+// syncAhead empties the disk's own cache beside the writing, or else the next checkpoint would stand still for that.
+func (s *Sink) syncAhead(f *spool) {
+	path := s.spoolPath(f)
+	s.syncing.TryGo(func() error { return disk.Use(s.fs, path, os.O_WRONLY, disk.File.Sync) })
+}
+
+// awaitSyncs must precede a checkpoint, as the kernel reports a failure to only one fsync.
+func (s *Sink) awaitSyncs() error {
+	err := s.syncing.Wait()
+	s.syncing = new(errgroup.Group)
+	s.syncing.SetLimit(1)
+	return err
 }
 
 func (s *Sink) flushBuffers() error {

@@ -449,3 +449,27 @@ func TestTablesRollAmidPieces(t *testing.T) {
 		})
 	}
 }
+
+// The kernel tells only one fsync of a failure, so the checkpoint's own would succeed.
+func TestAFailedSyncBesideTheWritingFailsTheCheckpoint(t *testing.T) {
+	run(t, defaults("/out"), func(r *rig) {
+		r.write(at{"a", 0})
+		r.must(r.commit(false))
+		r.fs.SetFault(func(op disktest.Op, _ string) error {
+			if op == disktest.Sync {
+				return syscall.EIO
+			}
+			return nil
+		})
+		r.write(at{strings.Repeat("x", 17<<20), 0})
+		synctest.Wait()
+		r.fs.SetFault(nil)
+		if _, err := r.sink.Prepare(r.Context(), true); !errors.Is(err, syscall.EIO) {
+			t.Fatalf("the checkpoint gave %v", err)
+		}
+		r.must(r.sink.Open(r.Context(), "/state", r.state))
+		r.write(at{"b", 0})
+		r.must(r.commit(true))
+		r.want("/out: a b")
+	})
+}
