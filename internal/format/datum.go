@@ -31,11 +31,7 @@ func (e *datums) AppendRow(dst []byte, row int) []byte {
 			dst = append(dst, nullBranch)
 		case c.Type == event.String:
 			text := e.batch.Text(v)
-			if len(text) <= short {
-				dst = appendShort(append(dst, valueBranch, byte(2*len(text))), text)
-			} else {
-				dst = append(binary.AppendVarint(append(dst, valueBranch), int64(len(text))), text...)
-			}
+			dst = append(binary.AppendVarint(append(dst, valueBranch), int64(len(text))), text...)
 		case c.Type == event.Float:
 			dst = binary.LittleEndian.AppendUint64(append(dst, valueBranch), uint64(v))
 		case c.Type == event.Bool:

@@ -115,10 +115,10 @@ func (e *jsonEncoder) appendTime(dst []byte, at event.Value) []byte {
 
 const short = 32
 
-// appendShort is append without a call to memmove, where both buffers have room for short bytes.
+// appendShort is append without a call to memmove, for text whose buffer has room for short bytes.
 func appendShort(dst, text []byte) []byte {
 	at := len(dst)
-	if len(text) > short || cap(text) < short || cap(dst)-at < short {
+	if len(text) > short || cap(dst)-at < short {
 		return append(dst, text...)
 	}
 	block := [short]byte(text[:short])
